@@ -1,0 +1,52 @@
+"""What `on_event` receives. `requests` is the number of requests sent to the site so far."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from crawler.result import FileResult, Problem
+
+
+@dataclass(frozen=True, slots=True)
+class Planned:
+    """Sent once, before the first page. One `PageDone` follows for each of `pages`."""
+
+    pages: int
+    unchanged: int
+    files: int | None
+    """How many downloads to expect, when the survey tells."""
+    requests: int
+
+
+@dataclass(frozen=True, slots=True)
+class PageDone:
+    page_id: str
+    title: str
+    outcome: Literal["written", "unchanged", "failed"]
+    path: str | None
+    requests: int
+
+
+@dataclass(frozen=True, slots=True)
+class FileDone:
+    result: FileResult
+    requests: int
+
+
+@dataclass(frozen=True, slots=True)
+class Warned:
+    """A warning, or with the kind `page` a page's failure."""
+
+    problem: Problem
+
+
+@dataclass(frozen=True, slots=True)
+class Throttled:
+    """The site pushed back: all requests wait `seconds`, then go on at `rate_rpm`."""
+
+    seconds: float
+    rate_rpm: int
+
+
+Event = Planned | PageDone | FileDone | Warned | Throttled
+EventHandler = Callable[[Event], object]

@@ -1,0 +1,118 @@
+"""What the renderer asks of the world outside one document."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from crawler.model import Body, Value
+
+
+class PageRef(Value, frozen=True):
+    """A page as a document names it.
+
+    With no field set it is the page being read; with only `space_key`, that space's home page; with a title
+    and no `space_key`, a page in the same space.
+    """
+
+    id: str | None = None
+    title: str | None = None
+    space_key: str | None = None
+    blogpost: bool = False
+    posting_day: str | None = None
+    """`YYYY/MM/DD`, which tells blog posts of one title apart."""
+
+
+class FileRef(Value, frozen=True):
+    name: str | None = None
+    media_id: str | None = None
+    page: PageRef = PageRef()
+
+
+class Link(Value, frozen=True):
+    href: str
+    """Percent-encoded where we built it. A local link has no fragment, and is empty for the page being written."""
+    title: str | None = None
+    """The page's title or the file's name, when known."""
+    local: bool = False
+    anchor: str | None = None
+    """For a local link made from a URL: its fragment as Confluence spells it, percent-decoded."""
+
+
+class PageInfo(Value, frozen=True):
+    id: str
+    title: str
+    space_key: str
+    href: str
+    """Never empty."""
+    blogpost: bool = False
+    labels: tuple[str, ...] = ()
+    created_at: str = ""
+    modified_at: str = ""
+
+
+class Branch(Value, frozen=True):
+    """One line of a tree that is listed in reading order. A folder has no `href`."""
+
+    depth: int
+    """0 for the top level."""
+    title: str
+    href: str | None
+    note: str = ""
+    """Shown after the title, such as `whiteboard`."""
+    created_at: str = ""
+    modified_at: str = ""
+
+
+class FileInfo(Value, frozen=True):
+    name: str
+    href: str
+    media_type: str
+    size: int
+
+
+class Source(Value, frozen=True):
+    """Another page's body. Its resolver reads references as that page does, and links from the page being written."""
+
+    page_id: str
+    body: Body
+    resolver: Resolver
+
+
+class Resolver(Protocol):
+    """None means that the export does not have it. Rendering asks the same questions each time it is run."""
+
+    def here(self) -> PageInfo | None:
+        """The page being read; its `href` is its address on Confluence."""
+
+    def url(self, url: str) -> Link:
+        """A local link if the URL names an exported page or file, else the URL, made absolute."""
+
+    def page(self, ref: PageRef) -> Link | None:
+        """A local link, or the address on Confluence. None for a page that does not exist."""
+
+    def file(self, ref: FileRef) -> Link | None:
+        """The saved file, or its address on Confluence."""
+
+    def user(self, user_id: str) -> str | None:
+        """The display name."""
+
+    def files(self, ref: PageRef) -> list[FileInfo] | None:
+        """A page's attachments, by name."""
+
+    def descendants(self, ref: PageRef, depth: int | None) -> list[Branch] | None:
+        """What lies below a page, in Confluence's order, to `depth` levels or all."""
+
+    def space_tree(self, space_key: str | None, depth: int | None) -> list[Branch] | None:
+        """A whole space from its roots; by default this page's."""
+
+    def parent(self) -> PageRef | None:
+        """The nearest exported page above the page being read."""
+
+    def labelled(self, label: str) -> list[PageInfo] | None:
+        """The exported pages and blog posts of every space that carry a label, by title."""
+
+    def lineage(self, page_id: str) -> tuple[str, ...]:
+        """The ids above an exported page, nearest first."""
+
+    def source(self, ref: PageRef) -> Source | None:
+        """The body of an exported page."""

@@ -1,0 +1,143 @@
+"""What Confluence holds, in the same shape for Cloud and Data Center.
+
+Times are UTC, `YYYY-MM-DDTHH:MM:SSZ`, or empty when unknown. Text holds no lone surrogate. Ids are safe in a
+file name. A user id is an account id on Cloud, and a user key (failing that, a user name) on Data Center.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+BodyFormat = Literal["adf", "storage"]
+Kind = Literal["page", "blogpost", "folder", "whiteboard", "database", "embed"]
+
+
+# A large export holds a million of these. They form no cycles, so the collector need not walk them.
+class Value(Struct, frozen=True, gc=False):
+    pass
+
+
+class Space(Value, frozen=True):
+    id: str
+    key: str
+    name: str
+    alias: str = ""
+    """The key that URLs show after a rename."""
+    homepage_id: str | None = None
+
+
+class Node(Value, frozen=True):
+    """One entry of a space's tree, or a blog post, without its body."""
+
+    id: str
+    kind: Kind
+    title: str
+    space_id: str
+    parent_id: str | None = None
+    parent_kind: Kind | None = None
+    position: int | None = None
+    status: str = "current"
+    version: int = 0
+    live: bool = False
+    """A live doc: its body can change within one version."""
+    created_at: str = ""
+    created_by: str = ""
+    modified_at: str = ""
+    modified_by: str = ""
+
+    @property
+    def has_body(self) -> bool:
+        return self.kind in ("page", "blogpost")
+
+
+class Body(Value, frozen=True):
+    text: str
+    format: BodyFormat
+
+
+class Fetched(Value, frozen=True):
+    """A body, with the node as it was in the reply that brought it."""
+
+    node: Node
+    body: Body
+
+
+class Attachment(Value, frozen=True):
+    id: str
+    page_id: str
+    name: str
+    media_type: str
+    size: int
+    """In bytes, as listed; 0 when the site does not say."""
+    version: int
+    file_id: str = ""
+    """What ADF media nodes call it."""
+    link: str = ""
+    """Data Center's download link, relative to the site."""
+
+
+class Comment(Value, frozen=True):
+    id: str
+    parent_id: str | None
+    version: int
+    author_id: str
+    created_at: str
+    body: Body
+    inline: bool = False
+    quote: str = ""
+    resolved: bool = False
+    """Set on the first comment of a thread only."""
+
+
+class CommentGuide(Value, frozen=True):
+    """Where a page's comments are expected, so that a walk asks only there."""
+
+    footer: bool
+    inline: bool
+    answered: frozenset[str]
+    """The ids of the comments that have replies."""
+
+
+class NodeRow(Value, frozen=True):
+    """What search says of one node. None stands for what the reply left out or cut short."""
+
+    id: str
+    kind: Kind
+    version: int | None = None
+    labels: tuple[str, ...] | None = None
+    """Sorted."""
+    restricted: bool | None = None
+    """Whether it has a view restriction of its own."""
+    has_comments: bool | None = None
+    has_attachments: bool | None = None
+    container: Node | None = None
+    """For a kind without a body, when the row gave its title, parent and position."""
+
+
+class AttachmentRow(Value, frozen=True):
+    id: str
+    name: str
+    version: int | None
+
+
+class CommentRow(Value, frozen=True):
+    id: str
+    version: int
+    parent_id: str | None
+    inline: bool
+    resolved: bool
+    """As in `Comment`."""
+    partial: bool = False
+    """The reply left out something that the fields above need, so they prove nothing."""
+
+
+class Survey(Struct):
+    """What search says of one space. A sweep that was refused, failed or cannot be read is None."""
+
+    nodes: dict[str, NodeRow] | None
+    attachments: dict[str, list[AttachmentRow]] | None
+    """By page id."""
+    comments: dict[str, list[CommentRow]] | None
+    """By page id."""
+    problems: list[str]
+    """Why each missing sweep is missing."""

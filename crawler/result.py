@@ -1,0 +1,135 @@
+"""What a run reports. `ExportResult.to_dict()` is the JSON report."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+REPORT_VERSION = 1
+
+ProblemKind = Literal[
+    "page", "attachment", "comments", "labels", "restrictions", "users", "tree", "folder", "connection"
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """A failure or a warning, with its page (if it has one) and its cause."""
+
+    kind: ProblemKind
+    message: str
+    page_id: str | None = None
+    title: str | None = None
+
+    @property
+    def leaves_gap(self) -> bool:
+        """Whether something in scope is missing from the export because of it."""
+        return self.kind in ("page", "attachment", "comments", "labels")
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A page or an attachment whose file differs after the run. A moved file's content may differ too."""
+
+    action: Literal["added", "changed", "moved", "removed"]
+    kind: Literal["page", "attachment"]
+    id: str
+    path: str
+    old_path: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class FileResult:
+    """The outcome of one attempt to save an attachment."""
+
+    page_id: str
+    attachment_id: str
+    original_name: str
+    saved_name: str | None = None
+    size: int = 0
+    skipped: bool = False
+    """Left out by a setting, which `reason` names."""
+    reason: str | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class PageNote:
+    """A page, or another entry of the tree, that the report points out."""
+
+    id: str
+    title: str
+    note: str
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    """`pages`, `attachments` and `comments` are what the folder holds for this run's targets."""
+
+    pages: int = 0
+    attachments: int = 0
+    comments: int = 0
+    pages_written: int = 0
+    pages_left_out: int = 0
+    attachments_downloaded: int = 0
+    attachments_skipped: int = 0
+    bytes_downloaded: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class ExportResult:
+    output_dir: str
+    mode: str = "updates"
+    dry_run: bool = False
+    counts: Counts = Counts()
+    changes: tuple[Change, ...] = ()
+    failures: tuple[Problem, ...] = ()
+    """Pages that were not written."""
+    warnings: tuple[Problem, ...] = ()
+    skipped_files: tuple[FileResult, ...] = ()
+    restricted: tuple[PageNote, ...] = ()
+    """Exported pages with a view restriction; the note is `own` or `inherited`."""
+    not_exported: tuple[PageNote, ...] = ()
+    """Whiteboards, databases and embeds, whose content is not exported; the note is the kind."""
+    unresolved_links: tuple[PageNote, ...] = ()
+    """The note is what the link named."""
+    unknown_macros: dict[str, int] = field(default_factory=dict)
+    survey: Literal["used", "partly used", "not used"] = "not used"
+    survey_note: str = ""
+    """Why pages were asked one by one."""
+    requests: dict[str, int] = field(default_factory=dict)
+    """Requests to the site by kind, retries included."""
+    seconds: float = 0.0
+    refused: tuple[str, ...] = ()
+    """`downloads` or `comments`, when the site refused every such request."""
+
+    @property
+    def complete(self) -> bool:
+        """Whether nothing in scope is missing. What a setting leaves out is not in scope."""
+        return not self.failures and not any(warning.leaves_gap for warning in self.warnings)
+
+    @property
+    def total_requests(self) -> int:
+        return sum(self.requests.values())
+
+    def to_dict(self) -> dict[str, Any]:
+        summary = {"complete": self.complete, "total_requests": self.total_requests}
+        return {"report_version": REPORT_VERSION, **summary, **asdict(self)}
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """One thing that `validate` tried."""
+
+    name: str
+    outcome: Literal["ok", "refused", "failed", "untested"]
+    detail: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Verification:
+    """What `verify` found."""
+
+    checked: int
+    damage: dict[str, str]
+    """By path: what is wrong with the file."""
+    interrupted: bool = False
+    """The last run did not finish; its journal was read with the manifest."""
