@@ -1,75 +1,117 @@
-"""The sections of the settings, as the YAML file has them."""
+"""The sections of the settings, as the YAML file has them. docs/settings.md repeats each description."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr
+from pydantic import BaseModel, ConfigDict, Field
 
 from crawler.model import BodyFormat
+from crawler.settings.values import (
+    ANY_CASE,
+    Arguments,
+    CloudId,
+    FileTypes,
+    Headers,
+    Labels,
+    LocalPath,
+    Number,
+    Secret,
+    Switch,
+    Text,
+    Texts,
+    Url,
+    Whole,
+)
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+    model_config = ConfigDict(
+        extra="forbid", hide_input_in_errors=True, allow_inf_nan=False, defer_build=True
+    )
 
 
 class ConfluenceSettings(Section):
-    url: str | None = None
-    username: str | None = None
-    token: SecretStr | None = None
-    token_file: Path | None = None
-    space: list[str] = Field(default_factory=list)
-    api_url: str | None = None
-    flavour: Literal["auto", "cloud", "datacenter"] = "auto"
-    auth_mode: Literal["auto", "classic", "scoped"] = "auto"
-    cloud_id: str | None = None
-    cookie: SecretStr | None = None
-    cookie_file: Path | None = None
-    headers: dict[str, SecretStr] = Field(default_factory=dict)
-    anonymous: bool = False
-    ca_bundle: Path | None = None
-    client_cert: Path | None = None
-    client_key: Path | None = None
+    url: Url | None = Field(default=None, description="Any URL of the site; otherwise taken from a target")
+    username: Text | None = Field(default=None, description="Your email on Cloud; unset for a bearer token")
+    token: Secret | None = Field(default=None, description="API, OAuth or personal access token")
+    token_file: LocalPath | None = Field(default=None, description="A file that holds the token")
+    space: Texts = Field(default=[], description="What to export: space keys, space URLs or page URLs")
+    api_url: Url | None = Field(default=None, description="A gateway to send requests to; otherwise detected")
+    flavour: Annotated[Literal["auto", "cloud", "datacenter"], ANY_CASE] = Field(
+        default="auto", description="The kind of site"
+    )
+    auth_mode: Annotated[Literal["auto", "classic", "scoped"], ANY_CASE] = Field(
+        default="auto", description="Whether a Cloud token goes to the site (classic) or its gateway (scoped)"
+    )
+    cloud_id: CloudId | None = Field(default=None, description="Names the gateway; otherwise detected")
+    cookie: Secret | None = Field(default=None, description="A session cookie, as name=value")
+    cookie_file: LocalPath | None = Field(default=None, description="A file that holds the cookie")
+    headers: Headers = Field(default={}, description="Extra headers for requests to the site")
+    anonymous: Switch = Field(default=False, description="Export what the public sees, with no credentials")
+    ca_bundle: LocalPath | None = Field(default=None, description="A PEM file of authorities to trust")
+    client_cert: LocalPath | None = Field(default=None, description="A PEM client certificate")
+    client_key: LocalPath | None = Field(default=None, description="Its key, when in a file of its own")
 
 
 class CrawlSettings(Section):
-    mode: Literal["updates", "full"] = "updates"
-    dry_run: bool = False
-    strict: bool = False
-    allow_mass_delete: bool = False
-    rebuild: bool = False
-    rate_limit_rpm: int = Field(1200, ge=1)
-    concurrency: int = Field(16, ge=1)
-    survey: bool = True
-    body_format: BodyFormat = "adf"
-    blogposts: bool = True
-    archived: bool = False
-    comments: bool = True
-    exclude_pages: list[str] = Field(default_factory=list)
-    exclude_labels: list[str] = Field(default_factory=list)
-    exclude_restricted: bool = False
-    seeds: list[str] = Field(default_factory=list)
-    max_depth: int = Field(0, ge=0)
-    follow_children: bool = False
+    mode: Annotated[Literal["updates", "full"], ANY_CASE] = Field(
+        default="updates", description="Fetch what changed, or everything again"
+    )
+    dry_run: Switch = Field(default=False, description="Show what would change and write nothing")
+    strict: Switch = Field(default=False, description="Exit 4 unless the export is complete")
+    allow_mass_delete: Switch = Field(default=False, description="Lift the guard on deleting most pages")
+    rebuild: Switch = Field(default=False, description="Set a damaged manifest aside and export again")
+    rate_limit_rpm: Whole = Field(default=1200, ge=1, description="Most requests a minute")
+    concurrency: Whole = Field(default=16, ge=1, description="API requests in flight")
+    survey: Switch = Field(default=True, description="Use search to learn which pages to ask for details")
+    body_format: Annotated[BodyFormat, ANY_CASE] = Field(
+        default="adf", description="How Cloud pages are read; Data Center has only storage"
+    )
+    blogposts: Switch = Field(default=True, description="Export blog posts")
+    archived: Switch = Field(default=False, description="Export archived pages")
+    comments: Switch = Field(default=True, description="Export comments")
+    exclude_pages: Texts = Field(default=[], description="Page ids or URLs to leave out, with descendants")
+    exclude_labels: Labels = Field(
+        default=[], description="Leave out pages with one of these labels, but not their children"
+    )
+    exclude_restricted: Switch = Field(
+        default=False, description="Leave out pages with a view restriction, own or inherited"
+    )
+    seeds: Texts = Field(default=[], description="Page URLs from which a link crawl starts")
+    max_depth: Whole = Field(default=0, ge=0, description="How many links to follow from a seed")
+    follow_children: Switch = Field(default=False, description="Let the crawl follow child pages like links")
 
 
 class OutputSettings(Section):
-    dir: Path = Path("output")
-    profile: Literal["flat", "tree", "mkdocs", "obsidian"] = "flat"
+    dir: LocalPath = Field(default=Path("output"), description="The export folder")
+    profile: Annotated[Literal["flat", "tree", "mkdocs", "obsidian"], ANY_CASE] = Field(
+        default="flat", description="Layout and dialect"
+    )
 
 
 class AttachmentSettings(Section):
-    download: bool = True
-    max_size_mb: float = Field(100, ge=0)
-    concurrency: int = Field(8, ge=1)
-    exclude_types: list[str] = Field(default_factory=list)
+    download: Switch = Field(default=True, description="Save attachments")
+    max_size_mb: Number = Field(default=100, ge=0, description="Skip larger files, in MiB; 0 is no limit")
+    concurrency: Whole = Field(default=8, ge=1, description="Downloads in flight")
+    exclude_types: FileTypes = Field(default=[], description="Extensions or media types to skip")
 
 
 class RetrySettings(Section):
-    max_attempts: int = Field(5, ge=1)
-    initial_backoff_ms: int = Field(1000, ge=1)
-    max_wait_seconds: float = Field(3600, gt=0)
-    timeout_seconds: float = Field(60, gt=0)
+    max_attempts: Whole = Field(default=5, ge=1, description="Attempts at one request")
+    initial_backoff_ms: Whole = Field(default=1000, ge=0, description="The first wait between attempts")
+    max_wait_seconds: Number = Field(default=3600, gt=0, description="A longer Retry-After ends the run")
+    timeout_seconds: Number = Field(default=60, gt=0, description="How long a reply may stay silent")
 
 
 class HookSettings(Section):
-    command: list[str] = Field(default_factory=list)
+    command: Arguments = Field(default=[], description="What the command runs after an export")
+
+
+SECTIONS: dict[str, type[Section]] = {
+    "confluence": ConfluenceSettings,
+    "crawl": CrawlSettings,
+    "output": OutputSettings,
+    "attachments": AttachmentSettings,
+    "retry": RetrySettings,
+    "post_crawl_hook": HookSettings,
+}
