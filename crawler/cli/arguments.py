@@ -1,0 +1,135 @@
+"""Flags and arguments, and the help that explains them."""
+
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+import click
+
+from crawler.version import __version__
+
+_CHECKS = ("validate", "verify")
+
+_INTRODUCTION = """\
+Usage: {program} [validate | verify] [URL ...] [OPTIONS]
+Export Confluence spaces, or pages with their descendants, to Markdown.
+`validate` tries settings and permissions; `verify` checks a folder offline.
+
+"""
+_EXAMPLE = """
+Example (variables may also be in .env; docs/settings.md has them all):
+  export CONFLUENCE_USERNAME=you@example.com CONFLUENCE_TOKEN=...
+  {program} https://example.atlassian.net/wiki/spaces/ENG -o wiki
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Invocation:
+    action: str
+    urls: tuple[str, ...]
+    spaces: tuple[str, ...]
+    config: str | None
+    overrides: dict[str, Any]
+    """The settings that flags gave, by section."""
+    as_json: bool
+    quiet: bool
+    verbose: bool
+    log_format: str
+
+
+class _OneScreenCommand(click.Command):
+    def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        formatter.write(_INTRODUCTION.format(program=ctx.command_path))
+        with formatter.indentation():
+            options = [param for param in self.params if isinstance(param, click.Option)]
+            formatter.write_dl([row for option in options if (row := option.get_help_record(ctx))])
+        formatter.write(_EXAMPLE.format(program=ctx.command_path))
+
+
+def _one_of(*choices: str) -> click.Choice[str]:
+    return click.Choice(choices, case_sensitive=False)
+
+
+@click.command(cls=_OneScreenCommand, context_settings={"help_option_names": ["-h", "--help"]})
+@click.argument("words", nargs=-1)
+@click.option("-s", "--space", multiple=True, metavar="KEY", help="A space to export; repeat, or use commas")
+@click.option("-o", "--output", metavar="DIR", help="The export folder (default ./output)")
+@click.option("-c", "--config", metavar="FILE", help="A YAML file of settings, or confluence2md's")
+@click.option(
+    "--mode",
+    type=_one_of("updates", "full"),
+    metavar="MODE",
+    help="updates (default), or full to fetch all again",
+)
+@click.option(
+    "--profile",
+    type=_one_of("flat", "tree", "mkdocs", "obsidian"),
+    metavar="NAME",
+    help="flat (default), tree, mkdocs or obsidian",
+)
+@click.option("--dry-run", is_flag=True, help="Show what would change and write nothing")
+@click.option("--strict", is_flag=True, help="Exit 4 if a file or comment is missing")
+@click.option("--allow-mass-delete", is_flag=True, help="Delete even if most pages seem to be gone")
+@click.option("--rebuild", is_flag=True, help="Set a damaged manifest aside and export again")
+@click.option("--json", "as_json", is_flag=True, help="Print the report in place of the summary")
+@click.option("-q", "--quiet", is_flag=True, help="Show no progress")
+@click.option("-v", "--verbose", is_flag=True, help="Log every page, file and request")
+@click.option(
+    "--log-format",
+    type=_one_of("text", "json"),
+    default="text",
+    metavar="FORMAT",
+    help="text (default) or json",
+)
+@click.version_option(__version__, message="confluence-crawler %(version)s", help="Show the version")
+def command(
+    words: tuple[str, ...],
+    space: tuple[str, ...],
+    output: str | None,
+    config: str | None,
+    profile: str | None,
+    as_json: bool,
+    quiet: bool,
+    verbose: bool,
+    log_format: str,
+    **crawl: str | bool | None,
+) -> Invocation:
+    action, urls = _split_action(words)
+    if quiet and verbose:
+        raise click.UsageError("Give --quiet or --verbose, not both.")
+    # An unset shell variable must not send the run to whatever the other settings name.
+    for name, values in {"A URL": urls, "--space": space, "--output": [output], "--config": [config]}.items():
+        if any(value is not None and not value.strip(", ") for value in values):
+            raise click.UsageError(f"{name} is empty; give it a value or leave it out.")
+    flags: dict[str, dict[str, Any]] = {"crawl": crawl, "output": {"dir": output, "profile": profile}}
+    overrides = {
+        section: {key: value for key, value in keys.items() if value} for section, keys in flags.items()
+    }
+    return Invocation(action, urls, space, config, overrides, as_json, quiet, verbose, log_format)
+
+
+def explain_usage(error: click.UsageError) -> str:
+    if isinstance(error, click.NoSuchOption):
+        # Imported here, as only this mistake needs the settings.
+        from crawler.settings.names import intended_variable
+
+        name = error.option_name.lstrip("-").replace("-", "_").upper()
+        variable = intended_variable(f"CRAWLER_{name}")
+        has_flag = any(
+            flag.replace("-", "_").upper()[2:] in (variable or "") for flag in error.possibilities or ()
+        )
+        if variable and not has_flag:
+            return f"There is no flag {error.option_name}; set {variable} in the environment or in .env."
+    return f"{error.format_message()} See --help."
+
+
+def _split_action(words: tuple[str, ...]) -> tuple[str, tuple[str, ...]]:
+    action, targets = (words[0], words[1:]) if words and words[0] in _CHECKS else ("export", words)
+    if action == "verify" and targets:
+        raise click.UsageError("verify takes no URL; name the folder with --output.")
+    for word in targets:
+        if word in ("export", "help"):
+            raise click.UsageError(f"There is no command {word!r}; to export, give a URL or --space KEY.")
+        if intended := get_close_matches(word, _CHECKS, cutoff=0.8):
+            raise click.UsageError(f"Write {intended[0]} as the first word, or --space {word} for a space.")
+    return action, targets

@@ -1,0 +1,131 @@
+"""What the command prints for people: what happened, what is missing and why, and what to do next."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from crawler.cli.wording import counted, described, duration, size
+from crawler.result import Change, Check, ExportResult, Verification
+
+_MOST_LISTED = 10
+
+
+def of_export(result: ExportResult) -> list[str]:
+    counts = result.counts
+    held = f"{counted(counts.pages, 'page')}, {counted(counts.attachments, 'file')}"
+    held += f" and {counted(counts.comments, 'comment')}"
+    heading = "Dry run, nothing written: {} for {}" if result.dry_run else "Exported {} to {}"
+    missing = [*result.failures, *(warning for warning in result.warnings if warning.leaves_gap)]
+    others = [warning for warning in result.warnings if not warning.leaves_gap]
+    # A dry run leaves no report to look the rest up in.
+    limit = None if result.dry_run else _MOST_LISTED
+    return [
+        heading.format(held, result.output_dir),
+        *(f"  {label:<13}{text}" for label, text in _facts(result) if text),
+        *_section("Would change", [_change(change) for change in result.changes if result.dry_run], None),
+        *_section("Missing", list(map(described, missing)), limit),
+        *_section("Also note", list(map(described, others)), limit),
+        "",
+        *_verdict(result),
+    ]
+
+
+def _facts(result: ExportResult) -> Iterator[tuple[str, str]]:
+    counts = result.counts
+    yield "Changes", _changes(result.changes)
+    if counts.attachments_downloaded and not result.dry_run:
+        yield (
+            "Downloaded",
+            f"{counted(counts.attachments_downloaded, 'file')}, {size(counts.bytes_downloaded)}",
+        )
+    if counts.pages_left_out:
+        yield "Left out", f"{counted(counts.pages_left_out, 'page')}, by your settings"
+    if counts.attachments_skipped:
+        reasons = _tallied(Counter(file.reason for file in result.skipped_files if file.reason), most=3)
+        yield "Skipped", counted(counts.attachments_skipped, "file") + (f": {reasons}" if reasons else "")
+    if result.failures:
+        yield "Failed", counted(len(result.failures), "page")
+    yield "Warnings", _tallied(Counter(warning.kind for warning in result.warnings)) or "none"
+    if result.restricted:
+        pages = counted(len(result.restricted), "page")
+        yield "Restricted", f"{pages}; CRAWLER_EXCLUDE_RESTRICTED=true leaves such pages out"
+    yield "Links only", _tallied(Counter(entry.note for entry in result.not_exported))
+    if result.unknown_macros:
+        yield "Macros", f"not understood: {_tallied(result.unknown_macros, most=4)}"
+    if result.unresolved_links:
+        yield "Links", f"{len(result.unresolved_links):,} unresolved"
+    yield "Survey", result.survey + (f" ({result.survey_note})" if result.survey_note else "")
+    yield "Requests", f"{result.total_requests:,} in {duration(result.seconds)}"
+
+
+def _changes(changes: Sequence[Change]) -> str:
+    totals: Counter[tuple[str, str]] = Counter((change.kind, change.action) for change in changes)
+    parts = [
+        f"{counted(totals[kind, action], noun)} {action}"
+        for kind, noun in (("page", "page"), ("attachment", "file"))
+        for action in ("added", "changed", "moved", "removed")
+        if totals[kind, action]
+    ]
+    return ", ".join(parts) or "none"
+
+
+def _change(change: Change) -> str:
+    origin = f"{change.old_path} -> " if change.action == "moved" else ""
+    return f"{change.action:<8} {origin}{change.path}"
+
+
+def _tallied(totals: Mapping[str, int], most: int | None = None) -> str:
+    ranked = Counter(totals).most_common()
+    parts = [f"{name} ({number:,})" for name, number in ranked[:most]]
+    return ", ".join(parts) + (f" and {len(ranked) - len(parts):,} more" if len(parts) < len(ranked) else "")
+
+
+def _section(title: str, items: Sequence[str], limit: int | None) -> Iterator[str]:
+    if items:
+        yield from ("", f"{title}:")
+    yield from (f"  {item}" for item in items[:limit])
+    if limit and len(items) > limit:
+        yield f"  and {len(items) - limit:,} more, in the report"
+
+
+def _verdict(result: ExportResult) -> Iterator[str]:
+    negation = "" if result.complete else " not"
+    yield (
+        f"The export would{negation} be complete." if result.dry_run else f"The export is{negation} complete."
+    )
+    if result.refused:
+        refused = " and ".join(result.refused)
+        yield f"Confluence refused every request for {refused}: `validate` names the missing permission."
+    elif not result.complete and not result.dry_run:
+        yield "Run the same command again to retry what is missing. The folder is safe to commit."
+    if result.dry_run:
+        yield "Run again without --dry-run to apply this." if result.changes else "There is nothing to do."
+    else:
+        yield f"Report: {os.path.join(result.output_dir, '.crawler', 'report.json')}"
+
+
+def of_checks(checks: Sequence[Check]) -> list[str]:
+    lines = [
+        f"{check.outcome:<9}{check.name}{': ' if check.detail else ''}{check.detail}" for check in checks
+    ]
+    outcomes = {check.outcome for check in checks}
+    if "refused" in outcomes:
+        return [*lines, "", "Not ready: give the account or its token what was refused, and try again."]
+    if "failed" in outcomes:
+        return [*lines, "", "Not ready: mend what failed, and try again."]
+    return [*lines, "", "Ready to export."]
+
+
+def of_verification(found: Verification, folder: Path) -> list[str]:
+    lines = [f"{path}: {fault}" for path, fault in found.damage.items()]
+    checked = f"Checked {counted(found.checked, 'file')} in {folder}"
+    if found.damage:
+        lines.append(
+            f"{checked}: {len(found.damage):,} damaged. Export with --mode full to repair the folder."
+        )
+    else:
+        lines.append(f"{checked}: no damage.")
+    if found.interrupted:
+        lines.append("The last export did not finish; the next one resumes it.")
+    return lines

@@ -1,0 +1,62 @@
+"""How far an export has come, worked out from its events alone."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+
+from crawler.cli.wording import counted, duration, size
+from crawler.events import Event, FileDone, PageDone, Planned, Throttled, Warned
+
+_RATE_WINDOW_SECONDS = 15
+
+
+class Tally:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self.clock = clock
+        self.plan: Planned | None = None
+        self.pages = self.files = self.bytes = self.problems = 0
+        self._planned_at = self._paused_until = clock()
+        self._request_counts: deque[tuple[float, int]] = deque(maxlen=_RATE_WINDOW_SECONDS)
+        self._requests = 0
+
+    def add(self, event: Event) -> None:
+        now = self.clock()
+        match event:
+            case Planned():
+                self.plan, self._planned_at = event, now
+            case PageDone():
+                self.pages += 1
+            case FileDone(result) if not (result.skipped or result.error):
+                self.files += 1
+                self.bytes += result.size
+            case Warned():
+                self.problems += 1
+            case Throttled(seconds):
+                self._paused_until = max(self._paused_until, now + seconds)
+        if not isinstance(event, Warned | Throttled):
+            self._requests = event.requests
+            if not self._request_counts or now - self._request_counts[-1][0] >= 1:
+                self._request_counts.append((now, event.requests))
+
+    def amounts(self) -> str:
+        if self.plan is None:
+            return "Finding out what to export"
+        files = counted(self.files, "file")
+        if self.plan.files and self.plan.files >= self.files:
+            files = f"{self.files:,}/{counted(self.plan.files, 'file')}"
+        parts = [f"{self.pages:,}/{counted(self.plan.pages, 'page')}", files, size(self.bytes)]
+        return ", ".join([*parts, counted(self.problems, "warning")] if self.problems else parts)
+
+    def pace(self) -> str:
+        """The request rate and the time left, once they are known, or why nothing moves."""
+        now = self.clock()
+        if now < self._paused_until:
+            return f"Confluence is throttling; going on in {duration(self._paused_until - now)}"
+        elapsed = now - self._planned_at
+        if self.plan is None or elapsed < 1:
+            return ""
+        since, requests_then = self._request_counts[0]
+        rate = f"{60 * (self._requests - requests_then) / max(now - since, 1):,.0f} requests/min"
+        if not 0 < self.pages < self.plan.pages:
+            return rate
+        return f"{rate}, about {duration(elapsed * (self.plan.pages - self.pages) / self.pages)} left"
