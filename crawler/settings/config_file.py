@@ -31,7 +31,7 @@ def _document(path: Path) -> yaml.Node | None:
         # Only the position is passed on: PyYAML's message quotes the line, which may hold the token.
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
-        advice = "save it as UTF-8, indent with spaces, and put values with punctuation in single quotes"
+        advice = "use plain spaces, not tabs or no-break spaces, and put odd values in single quotes"
     else:
         return document
     raise SettingsError(f"{path} is not valid YAML{where}; {advice}")
