@@ -1,0 +1,41 @@
+"""What every test gets: a clean environment, and an aioresponses that works with aiohttp 3.14."""
+
+import os
+from types import SimpleNamespace
+from unittest.mock import Mock
+
+import aiohttp
+import aioresponses.core
+import pytest
+
+from tests.simulator import SHARED
+
+
+class MockedResponse(aiohttp.ClientResponse):
+    def __init__(self, *arguments, **options):
+        options.setdefault("stream_writer", SimpleNamespace(output_size=0))
+        super().__init__(*arguments, **options)
+
+
+def mocked_stream(loop=None):
+    # The stub protocol absorbs the flow control that a large body sets off.
+    return aiohttp.StreamReader(Mock(), limit=2**16, loop=loop)
+
+
+aioresponses.core.ClientResponse = MockedResponse
+aioresponses.core.stream_reader_factory = mocked_stream
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(monkeypatch):
+    for name in list(os.environ):
+        if name.upper().startswith(("CONFLUENCE_", "CRAWLER_")) or name.upper().endswith("_PROXY"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder beside the checkout that holds Atlassian's specs and the corpus."""
+    if not (SHARED / "specs").is_dir():
+        pytest.skip("the specs and the corpus are not in ../shared")
+    return SHARED

@@ -1,0 +1,244 @@
+"""Cloud's routes, below `/wiki`."""
+
+import json
+from functools import partial
+
+from . import common_routes, v2_rows
+from .exchange import Refusal, Reply, Routes
+from .links import label_id
+from .paging import ORDERS, by_cursor
+
+MOST = 250
+PAGES = "(?P<kind>page|blogpost)s"
+COMMENTS = "(?P<place>footer|inline)-comments"
+TREE = "(?P<kind>page|folder|whiteboard|database|embed)s"
+SORTS = {"id": "id", "created-date": "created", "modified-date": "modified", "title": "title"}
+
+routes = Routes(common_routes.routes)
+edge_routes = Routes()
+
+
+def _batch(call, rows, show, key, *, descending=False, default=25):
+    site = call.simulator
+    limit = call.number("limit", default)
+    if not 1 <= limit <= MOST:
+        raise Refusal(400, f"limit must be from 1 to {MOST}")
+    cap = site.caps.bodies if "body-format" in call.query else site.caps.rows
+    batch, cursor = by_cursor(call, rows, key, min(limit, cap), descending=descending)
+    reply = Reply(json={"results": [show(row) for row in batch], "_links": {"base": site.url}})
+    if cursor:
+        following = reply.json["_links"]["next"] = site.context_path + call.link(cursor=cursor)
+        reply.headers["Link"] = f'<{following}>; rel="next"'
+    return reply
+
+
+def _records(call, select, show, *, sorts=("created-date", "modified-date"), default=25):
+    """A batch of what `select` returns, which is sorted once for all the batches."""
+    sort = call.query.get("sort")
+    if sort and sort.removeprefix("-") not in sorts:
+        raise Refusal(400, f"sort cannot be {sort}")
+    key = ORDERS[SORTS[sort.removeprefix("-")] if sort else "id"]
+    rows = call.wiki.derived(call.link(cursor=""), lambda: sorted(select(), key=key))
+    descending = bool(sort and sort.startswith("-"))
+    return _batch(call, rows, partial(show, call), key, descending=descending, default=default)
+
+
+def _in_order(call, rows, *, descending=False):
+    return _batch(
+        call, list(enumerate(rows)), lambda pair: pair[1], lambda pair: pair[0], descending=descending
+    )
+
+
+def _at_most(call, name, most=MOST):
+    values = call.values(name)
+    if len(values) > most:
+        raise Refusal(400, f"{name} takes at most {most} values")
+    return values
+
+
+def _single(call, row):
+    row["_links"]["base"] = call.simulator.url
+    return row
+
+
+def _space(call):
+    found = next((space for space in call.wiki.spaces if space.id == call.id), None)
+    if found is None:
+        raise Refusal(404)
+    return found
+
+
+def _page(call):
+    page = call.record(call.params["kind"])
+    if page.status == "trashed":
+        raise Refusal(404)
+    return page
+
+
+def _comment(call):
+    comment = call.record("comment")
+    if comment.inline != (call.params["place"] == "inline"):
+        raise Refusal(404)
+    return comment
+
+
+@routes.add("spaces", "/api/v2/spaces", scope="space")
+def spaces(call):
+    ids, named = _at_most(call, "ids"), [call.wiki.space(key) for key in _at_most(call, "keys")]
+    found = [
+        each for each in call.wiki.spaces if (not ids or each.id in ids) and (not named or each in named)
+    ]
+    return _in_order(call, map(v2_rows.space, found))
+
+
+@routes.add("spaces", "/api/v2/spaces/<id>", scope="space")
+def space(call):
+    return _single(call, v2_rows.space(_space(call)))
+
+
+@routes.add("listing", f"/api/v2/spaces/<id>/{PAGES}", scope="page")
+@routes.add(lambda call: "pages" if "id" in call.query else "listing", f"/api/v2/{PAGES}", scope="page")
+def pages(call):
+    wiki, kind = call.wiki, call.params["kind"]
+    ids = [] if call.id else _at_most(call, "id")
+    space_ids = [_space(call).id] if call.id else _at_most(call, "space-id", 100)
+    allowed = {"current", "trashed", "deleted"} | ({"archived"} if kind == "page" else set())
+    statuses = call.values("status") or allowed & {"current", "archived"}
+    if not allowed.issuperset(statuses):
+        raise Refusal(400, f"status must be among {sorted(allowed)}")
+
+    def matches(page):
+        return (
+            page.type == kind
+            and page.status in statuses
+            and (not space_ids or page.space.id in space_ids)
+            and call.query.get("title", page.title) == page.title
+            and call.query.get("subtype") in (None, "live" if page.live else "page")
+            and not (call.query.get("depth") == "root" and page.parent_id)
+        )
+
+    def select():
+        return filter(
+            matches,
+            [wiki.content[each] for each in {*ids} if each in wiki.content] if ids else wiki.all(kind),
+        )
+
+    return _records(
+        call, select, v2_rows.node, sorts=[name for name in SORTS if kind == "page" or name != "title"]
+    )
+
+
+def _label_rows(page):
+    return [{"id": label_id(name), "name": name, "prefix": "global"} for name in page.labels]
+
+
+@routes.add("container", f"/api/v2/{TREE}/<id>", scope="{kind}")
+@routes.add("page", f"/api/v2/{PAGES}/<id>", scope="page")
+def node(call):
+    found = call.record(call.params["kind"])
+    row = v2_rows.node(call, found)
+    if call.query.get("include-labels") == "true":
+        labels = _label_rows(found)
+        row["labels"] = {"results": labels[:50], "meta": {"hasMore": len(labels) > 50}, "_links": {}}
+    return _single(call, row)
+
+
+@routes.add("descendants", f"/api/v2/{TREE}/<id>/descendants", scope="hierarchical-content")
+def descendants(call):
+    wiki, root, deepest = call.wiki, _page(call), call.number("depth", 2)
+    if not 1 <= deepest <= 10:
+        raise Refusal(400, "depth must be from 1 to 10")
+
+    def walk():
+        found = [(root, 0)]
+        for parent, depth in found:
+            if depth < deepest:
+                found.extend(
+                    (child, depth + 1) for child in wiki.children(parent) if child.status != "trashed"
+                )
+        return sorted(found[1:], key=place)
+
+    def place(entry):
+        return [entry[1], entry[0].number]
+
+    rows = wiki.derived(("descendants", root.id, deepest), walk)
+    return _batch(call, rows, lambda entry: v2_rows.descendant(*entry), place)
+
+
+@routes.add("ancestors", f"/api/v2/{TREE}/<id>/ancestors", scope="content.metadata")
+def ancestors(call):
+    nearest = call.wiki.ancestors(_page(call))[-call.number("limit", 25) :]
+    return {"results": [{"id": each.id, "type": each.type} for each in nearest], "_links": {}}
+
+
+@routes.add("labels", f"/api/v2/{PAGES}/<id>/labels", scope="page")
+def labels(call):
+    return _in_order(call, _label_rows(_page(call)))
+
+
+@routes.add("attachments", f"/api/v2/{PAGES}/<id>/attachments", scope="attachment")
+def attachments(call):
+    return _records(call, partial(call.wiki.attachments, _page(call)), v2_rows.attachment, default=50)
+
+
+@routes.add("comments", f"/api/v2/{PAGES}/<id>/{COMMENTS}", scope="comment")
+def comments(call):
+    page, inline = _page(call), call.params["place"] == "inline"
+    resolutions = call.values("resolution-status")
+
+    def roots():
+        found = [each for each in call.wiki.comments(page) if each.inline == inline and not each.parent_id]
+        return [each for each in found if not resolutions or each.resolution in resolutions]
+
+    return _records(call, roots, v2_rows.comment)
+
+
+@routes.add("replies", f"/api/v2/{COMMENTS}/<id>/children", scope="comment")
+def replies(call):
+    return _records(call, partial(call.wiki.children, _comment(call)), v2_rows.comment)
+
+
+@routes.add("comment-versions", f"/api/v2/{COMMENTS}/<id>/versions", scope="comment")
+def comment_versions(call):
+    comment = _comment(call)
+    rows = [v2_rows.version(comment, number + 1) for number in range(comment.version)]
+    return _in_order(call, rows, descending=call.query.get("sort") != "modified-date")
+
+
+@routes.add("comment-versions", rf"/api/v2/{COMMENTS}/<id>/versions/(?P<number>\d+)", scope="comment")
+def comment_version(call):
+    comment, number = _comment(call), int(call.params["number"])
+    if not 1 <= number <= comment.version:
+        raise Refusal(404)
+    return v2_rows.version(comment, number)
+
+
+@routes.add("users", "/api/v2/users-bulk", scope="user", method="POST")
+def users(call):
+    if not call.signed_in:
+        raise Refusal(403)
+    if not call.headers.get("Content-Type", "").startswith("application/json"):
+        raise Refusal(415)
+    ids = json.loads(call.body).get("accountIds", [])
+    if not 1 <= len(ids) <= MOST:
+        raise Refusal(400, f"accountIds takes 1 to {MOST} values")
+    found = filter(None, map(call.wiki.users.get, dict.fromkeys(ids)))
+    return {"results": [v2_rows.user(user) for user in found if user.listed], "_links": {}}
+
+
+@routes.add("download", "/rest/api/content/<id>/child/attachment/<file>/download", scope="attachment")
+def download(call):
+    file = call.wiki.content.get("att" + call.params["file"].removeprefix("att"))
+    if file is None or file.page_id != call.id:
+        raise Refusal(404)
+    return common_routes.deliver(call, file)
+
+
+@routes.add("legacy-download", "/download/attachments/.+", public=True)
+def legacy_download(call):
+    return Reply.html("Unauthorized", 401)
+
+
+@edge_routes.add("tenant-info", "/_edge/tenant_info", public=True)
+def tenant_info(call):
+    return {"cloudId": call.simulator.cloud_id}

@@ -1,0 +1,167 @@
+"""Data Center's routes, below its context path. It has no folders: their pages hang on the next page up."""
+
+from urllib.parse import unquote
+
+from . import common_routes
+from .exchange import Refusal, Routes
+from .paging import ORDERS, by_cursor, by_offset, v1_envelope
+from .v1_rows import Rows, expansions, label
+
+routes = Routes(common_routes.routes)
+
+
+def _wanted(call, default=()):
+    return expansions(call.values("expand") or default)
+
+
+def _cap(call):
+    caps = call.simulator.caps
+    return caps.datacenter_bodies if "body" in _wanted(call) else caps.datacenter
+
+
+def _batch(call, records, default=25):
+    rows, wanted = Rows(call), _wanted(call)
+    return by_offset(call, records, lambda record: rows.content(record, wanted), _cap(call), default=default)
+
+
+def _statuses(call):
+    statuses = call.values("status") or ["current"]
+    return ("current", "trashed") if "any" in statuses else tuple(statuses)
+
+
+def _space(call, key):
+    found = call.wiki.space(key)
+    if found is None:
+        raise Refusal(404, f"No space with key : {key}")
+    return found
+
+
+def _page(call):
+    page = call.record("page", "blogpost")
+    if page.status == "trashed":
+        raise Refusal(404)
+    return page
+
+
+def _listed(call, kinds):
+    wiki, kind, statuses = call.wiki, call.query.get("type", "page"), _statuses(call)
+    if kind not in kinds:
+        raise Refusal(400, f"Cannot list content of type {kind}")
+    space = _space(call, call.query["spaceKey"]) if "spaceKey" in call.query else None
+    title = call.query.get("title")
+
+    def select():
+        found = [each for each in wiki.all(kind) if each.status in statuses and space in (None, each.space)]
+        return sorted((each for each in found if title in (None, each.title)), key=ORDERS["id"])
+
+    return wiki.derived(("listed", kind, statuses, space, title), select)
+
+
+@routes.add("server-information", "/rest/api/server-information", public=True)
+def server_information(call):
+    return {"baseUrl": call.simulator.url, "version": "10.0.3", "buildNumber": 9301}
+
+
+@routes.add("spaces", "/rest/api/space")
+def spaces(call):
+    named = [call.wiki.space(key) for key in call.values("spaceKey") + call.values("spaceKeys")]
+    ids = call.values("spaceId") + call.values("spaceIds")
+    found = [
+        each for each in call.wiki.spaces if (not ids or each.id in ids) and (not named or each in named)
+    ]
+    return by_offset(call, found, lambda each: Rows(call).space(each, _wanted(call)), _cap(call))
+
+
+@routes.add("spaces", "/rest/api/space/<key>")
+def space(call):
+    return Rows(call).space(_space(call, unquote(call.params["key"])), _wanted(call))
+
+
+@routes.add(lambda call: "pages" if "ids" in call.query else "listing", "/rest/api/content/?")
+def contents(call):
+    ids = call.values("ids")
+    if not ids or call.simulator.quirks.ignores_ids:
+        return _batch(call, _listed(call, ("page", "blogpost")))
+    found = filter(None, map(call.wiki.content.get, dict.fromkeys(ids)))
+    kinds, statuses = common_routes.DATACENTER_TYPES, _statuses(call)
+    return _batch(call, [each for each in found if each.type in kinds and each.status in statuses])
+
+
+@routes.add("listing", "/rest/api/content/scan")
+def scan(call):
+    quirks = call.simulator.quirks
+    if quirks.no_scan:
+        raise Refusal(404)
+    size = min(call.number("limit", 25), _cap(call))
+    batch, cursor = by_cursor(call, _listed(call, ("page", "blogpost", "comment")), ORDERS["id"], size)
+    rows, wanted = Rows(call), _wanted(call)
+    results = [rows.content(record, wanted) for record in batch]
+    if cursor is None:
+        return v1_envelope(call, results, size)
+    next_link = None if quirks.next_cursor_only else call.link(cursor=cursor)
+    return v1_envelope(call, results, size, next_link, nextCursor=cursor)
+
+
+@routes.add("page", "/rest/api/content/<id>")
+def content(call):
+    found = call.wiki.content.get(f"att{call.id}") or call.record(*common_routes.DATACENTER_TYPES)
+    if found.status not in _statuses(call):
+        raise Refusal(404, f"No content found with id: ContentId{{id={call.id}}}")
+    row = Rows(call).content(found, _wanted(call, ("history", "space", "version")))
+    row["_links"] |= {"base": call.simulator.url, "context": call.simulator.context_path}
+    return row
+
+
+@routes.add("comments", "/rest/api/content/<id>/child/comment")
+def comments(call):
+    wiki, everything = call.wiki, call.query.get("depth") == "all"
+    if call.record().type == "comment":
+        return _batch(call, wiki.descendants(call.record()) if everything else wiki.children(call.record()))
+    page, places = _page(call), tuple(call.values("location"))
+
+    def place(comment):
+        root = (wiki.ancestors(comment) or [comment])[0]
+        return "resolved" if root.resolution == "resolved" else "inline" if root.inline else "footer"
+
+    def select():
+        found = [each for each in wiki.comments(page) if everything or not each.parent_id]
+        return [each for each in found if not places or place(each) in places]
+
+    return _batch(call, wiki.derived(("comments", page.id, everything, places), select))
+
+
+@routes.add("attachments", "/rest/api/content/<id>/child/attachment")
+def attachments(call):
+    return _batch(call, call.wiki.attachments(_page(call)), default=50)
+
+
+@routes.add("descendants", "/rest/api/content/<id>/child/page")
+def child_pages(call):
+    found = list(call.wiki.children(_page(call)))
+    for each in found:
+        if each.type != "page":
+            found.extend(call.wiki.children(each))
+    return _batch(call, [each for each in found if each.type == "page" and each.status == "current"])
+
+
+@routes.add("labels", "/rest/api/content/<id>/label")
+def labels(call):
+    return by_offset(call, _page(call).labels, label, _cap(call), default=200)
+
+
+@routes.add("users", "/rest/api/user")
+def user(call):
+    for each in call.wiki.users.values():
+        if each.listed and (each.key == call.query.get("key") or each.username == call.query.get("username")):
+            return Rows(call).user(each)
+    raise Refusal(404, "No user found")
+
+
+@routes.add("download", "/download/attachments/<id>/<name>")
+def download(call):
+    wiki, page = call.wiki, _page(call)
+    files = wiki.derived(("files", page.id), lambda: {file.title: file for file in wiki.attachments(page)})
+    file = files.get(unquote(call.params["name"]))
+    if file is None:
+        raise Refusal(404)
+    return common_routes.deliver(call, file)
