@@ -13,7 +13,7 @@ Receiver = Callable[[AsyncIterator[bytes]], Awaitable[T]]
 
 
 class Client(Protocol):
-    """Methods raise `RequestError` for their own item, and `AuthError` or `SiteError` when the run must end."""
+    """Methods raise `RequestError` for their own item, `AuthError` or `SiteError` when the run must end."""
 
     site: str
     """Where a browser finds the site, context path included and no final slash: `https://a.example/wiki`."""

@@ -1,0 +1,47 @@
+"""Fetching bodies in batches, so that one page that breaks its batch does not cost the others."""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from crawler.confluence.together import slices, together
+from crawler.errors import RequestError
+from crawler.model import Fetched, Node
+
+Answers = dict[str, Fetched | RequestError]
+Fetch = Callable[[Sequence[Node]], Awaitable[Answers]]
+
+
+async def in_batches(fetch: Fetch, nodes: Sequence[Node], size: int) -> Answers:
+    """An answer for each node. `fetch` is given nodes of one kind, and answers for all of them or raises."""
+    by_kind: dict[str, list[Node]] = {}
+    for node in nodes:
+        by_kind.setdefault(node.kind, []).append(node)
+    return await _each(fetch, [batch for group in by_kind.values() for batch in slices(group, size)])
+
+
+def worth_another_way(error: RequestError) -> bool:
+    """Whether one page or one format could be to blame. A refusal or throttling would only be repeated."""
+    return not error.refused and error.status != 429
+
+
+def gone() -> RequestError:
+    return RequestError("the page is no longer there: it was deleted, moved away or restricted", status=404)
+
+
+def bodiless() -> RequestError:
+    return RequestError("the site sent the page without its body")
+
+
+async def _each(fetch: Fetch, batches: list[Sequence[Node]]) -> Answers:
+    parts = await together(lambda batch: _halving(fetch, batch), batches)
+    return {node_id: answer for part in parts for node_id, answer in part.items()}
+
+
+async def _halving(fetch: Fetch, nodes: Sequence[Node]) -> Answers:
+    try:
+        return await fetch(nodes)
+    except RequestError as error:
+        if len(nodes) == 1 or not worth_another_way(error):
+            # A 404 for the request as a whole does not say that its pages are gone.
+            failure = RequestError(str(error), status=None if error.status == 404 else error.status)
+            return {node.id: failure for node in nodes}
+    return await _each(fetch, slices(nodes, (len(nodes) + 1) // 2))

@@ -1,0 +1,84 @@
+"""Fetching content by id, in as few requests as this server allows."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from crawler.confluence import content
+from crawler.confluence.paging import Pager
+from crawler.confluence.replies import Row, number, text
+from crawler.confluence.routes import Query, route
+from crawler.confluence.together import together
+from crawler.confluence.transport import Transport
+from crawler.errors import RequestError
+from crawler.model import Node
+
+
+class UnaskedRowError(RequestError):
+    """The server ignored the ids, and is listing the whole site."""
+
+
+class Lookup:
+    """Batches only save requests. What they lack is left to `one`, which alone says that a page is gone."""
+
+    def __init__(self, transport: Transport, *, may_search: bool) -> None:
+        self._transport = transport
+        self._takes_ids = True
+        self._may_search = may_search
+
+    async def batch(self, kind: str, ids: Sequence[str], query: Query, *, brief: bool = False) -> list[Row]:
+        if self._takes_ids and len(ids) > 1:
+            try:
+                return await self._only(kind, "/rest/api/content", {"ids": ids, **query}, ids, brief)
+            except RequestError as error:
+                if not isinstance(error, UnaskedRowError) and error.status not in (400, 404):
+                    raise
+                # A 404 may be about one page. The others are about the route.
+                self._takes_ids = self._takes_ids and error.status == 404
+        return []
+
+    async def listed(self, nodes: Sequence[Node], expand: str) -> list[Row]:
+        """A batch of nodes of one kind, whose versions are known."""
+        ids = [node.id for node in nodes]
+        query: dict[str, str | list[str]] = {"type": nodes[0].kind, "expand": expand}
+        if any(node.status == "archived" for node in nodes):
+            query["status"] = list(content.EXISTING)
+        rows = await self.batch("bodies", ids, query, brief=True)
+        if self._takes_ids or not self._may_search or len(ids) == 1:
+            return rows
+        search = {"cql": f"id in ({','.join(ids)}) ORDER BY created", "expand": expand}
+        try:
+            rows = await self._only("bodies", "/rest/api/content/search", search, ids, brief=True)
+        except RequestError as error:
+            if not isinstance(error, UnaskedRowError) and error.status not in (400, 401, 403, 404):
+                raise
+            self._may_search = False
+        # Search is believed only where it has the version that the listing saw.
+        versions = {node.id: node.version for node in nodes}
+        return [row for row in rows if number(row, "version", "number") == versions[text(row, "id")]]
+
+    async def one(self, kind: str, expand: str, node_id: str) -> Row | None:
+        path = f"/rest/api/content/{node_id}?expand={expand}"
+        # A server that has no archive answers 400 to that status.
+        for address, absent in ((path, (404,)), (f"{path}&status=archived", (400, 404))):
+            try:
+                return await self._transport.get(kind, address)
+            except RequestError as error:
+                if error.status not in absent:
+                    raise
+        await self._transport.identity.confirm()
+        return None
+
+    async def all(self, kind: str, ids: Sequence[str], expand: str) -> list[Row]:
+        rows = await self.batch(kind, ids, {"expand": expand})
+        found = {text(row, "id") for row in rows}
+        rest = await together(partial(self.one, kind, expand), [one for one in ids if one not in found])
+        return rows + [row for row in rest if row]
+
+    async def _only(self, kind: str, path: str, query: Query, ids: Sequence[str], brief: bool) -> list[Row]:
+        def read(row: Row) -> Row:
+            if text(row, "id") not in ids:
+                raise UnaskedRowError("the site sent pages that were not asked for")
+            return row
+
+        pager = Pager(self._transport, kind, route(path, {**query, "limit": len(ids)}), read)
+        return await pager.by_offset(enough=len(ids), brief=brief)

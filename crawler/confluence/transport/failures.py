@@ -1,0 +1,118 @@
+"""The ways a request fails, and words for them that hold no secret."""
+
+import os
+import re
+import ssl
+import time
+from collections.abc import Iterable
+from email.utils import mktime_tz, parsedate_tz
+
+import aiohttp
+from yarl import URL
+
+from crawler.errors import RequestError
+
+# aiohttp raises ValueError for an address or a header that it cannot send.
+NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError)
+EXCERPT_LENGTH = 160
+SHORTEST_SECRET = 6
+
+# The first part that a path contains decides.
+SCOPES = {
+    "/attachment": "attachment",
+    "-comments": "comment",
+    "/users-bulk": "user",
+    "/rest/api/": "content-details",
+    "/descendants": "hierarchical-content",
+    "/folders": "folder",
+    "/whiteboards": "whiteboard",
+    "/databases": "database",
+    "/embeds": "embed",
+    "/pages": "page",
+    "/blogposts": "page",
+    "/spaces": "space",
+}
+
+
+class TransientError(RequestError):
+    """A failure that another attempt may not meet."""
+
+    def __init__(
+        self, message: str, *, status: int | None = None, wait: float = 0, attempts: int | None = None
+    ) -> None:
+        super().__init__(message, status=status)
+        self.wait = wait
+        """The seconds that the server asked for."""
+        self.attempts = attempts
+        """How many attempts it is worth, if fewer than the settings allow."""
+
+
+class LoginPageError(RequestError):
+    def __init__(self, expected: str) -> None:
+        super().__init__(f"the site sent a login page or another web page in place of {expected}", status=401)
+
+
+class MovedError(RequestError):
+    """The API itself is at another origin, to which credentials do not follow."""
+
+    def __init__(self, origin: URL) -> None:
+        super().__init__(f"the site redirects to {origin}")
+
+
+def network_failure(error: Exception, url: URL) -> TransientError:
+    """Our own words for `error`, since aiohttp's can quote the URL and the headers."""
+    host = url.host_port_subcomponent
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        reason = getattr(error.certificate_error, "verify_message", "it cannot be verified")
+        advice = "name the authority that signed it in CONFLUENCE_CA_BUNDLE"
+        return TransientError(f"the certificate of {host} is not trusted ({reason}); {advice}", attempts=1)
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        message = f"the proxy answered HTTP {error.status} for {host}; check HTTPS_PROXY and NO_PROXY"
+        return TransientError(message, attempts=1 if error.status < 500 else None)
+    if isinstance(error, aiohttp.ClientProxyConnectionError):
+        return TransientError("the proxy cannot be reached; check HTTPS_PROXY, HTTP_PROXY and NO_PROXY")
+    if tls := next((cause for cause in (error, error.__cause__) if isinstance(cause, ssl.SSLError)), None):
+        reason = getattr(tls, "reason", None) or "no handshake"
+        return TransientError(f"TLS with {host} failed ({reason}); it may need CONFLUENCE_CLIENT_CERT")
+    if isinstance(error, TimeoutError):
+        return TransientError(f"{host} timed out")
+    if isinstance(error, aiohttp.ClientConnectorDNSError):
+        return TransientError(f"the name {url.host} cannot be resolved")
+    if isinstance(error, aiohttp.ClientConnectorError):
+        reason = os.strerror(error.errno) if error.errno else "no route"
+        return TransientError(f"cannot connect to {host} ({reason})")
+    if isinstance(error, aiohttp.ClientResponseError | ValueError):
+        return TransientError(f"the exchange with {host} was not valid HTTP")
+    return TransientError(f"{host} broke off the connection")
+
+
+def describe_status(status: int, body: bytes, url: URL, secrets: Iterable[str]) -> str:
+    text = body.decode(errors="replace")
+    if status in (401, 403) and "scope does not match" in text:
+        scope = next((name for part, name in SCOPES.items() if part in url.path), None)
+        return f"HTTP {status}: the token lacks " + (
+            f"the scope read:{scope}:confluence" if scope else "a scope"
+        )
+    words = _excerpt(text, secrets)
+    return f"HTTP {status}: {words}" if words else f"HTTP {status}"
+
+
+def _excerpt(text: str, secrets: Iterable[str]) -> str:
+    """The start of an error's body, on one line. Servers echo requests, so secrets and queries go."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= SHORTEST_SECRET:
+            text = text.replace(secret, "***")
+    if messages := re.findall(r'"(?:message|title|detail)"\s*:\s*"((?:[^"\\]|\\.)+)"', text):
+        text = "; ".join(messages)
+    text = re.sub(r"(?is)<(script|style)\b.*?(?:</\1>|$)|<[^<>]*>", " ", text)
+    text = re.sub(r"\?\S+=\S+", "?***", text)
+    line = " ".join("".join(char if char.isprintable() else " " for char in text).split())
+    return line if len(line) <= EXCERPT_LENGTH else line[:EXCERPT_LENGTH] + "..."
+
+
+def retry_after(header: str) -> float:
+    """The seconds that a `Retry-After` header asks for, as a number or a date; 0 if it says nothing."""
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", header):
+        return float(header)
+    date = parsedate_tz(header)
+    return max(0.0, mktime_tz(date) - time.time()) if date and date[0] <= 9999 else 0.0
