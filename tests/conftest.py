@@ -9,6 +9,7 @@ import aioresponses.core
 import pytest
 
 from tests.simulator import SHARED
+from tests.simulator.environment import steers_exports
 
 
 class MockedResponse(aiohttp.ClientResponse):
@@ -28,9 +29,8 @@ aioresponses.core.stream_reader_factory = mocked_stream
 
 @pytest.fixture(autouse=True)
 def clean_environment(monkeypatch):
-    for name in list(os.environ):
-        if name.upper().startswith(("CONFLUENCE_", "CRAWLER_")) or name.upper().endswith("_PROXY"):
-            monkeypatch.delenv(name)
+    for name in filter(steers_exports, list(os.environ)):
+        monkeypatch.delenv(name)
 
 
 @pytest.fixture(scope="session")

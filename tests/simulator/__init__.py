@@ -38,6 +38,7 @@ server's `SSLContext` for 127.0.0.1. Where Confluence's behaviour is not known, 
 """
 
 from . import bodies, faults
+from .environment import process_environment
 from .exchange import Call, Reply
 from .options import SCOPES, Access, Caps
 from .server import FLAVOURS, Simulator
@@ -57,5 +58,6 @@ __all__ = [
     "bodies",
     "corpus_space",
     "faults",
+    "process_environment",
     "standard_space",
 ]
