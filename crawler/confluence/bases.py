@@ -30,17 +30,20 @@ def likely_bases(url: URL, flavour: str) -> list[str]:
     contexts = [path[: match.start()] for match in OWN_PATH.finditer(path)] + [path]
     context = contexts[0]
     wiki = match[0] if (match := re.match(r".*?/wiki(?=/|$)", path)) else f"{context}/wiki"
-    if flavour == "cloud":
-        paths = [wiki]
-    elif flavour == "datacenter":
+    if flavour == "cloud" or is_atlassian_hosted(url):
+        return [f"{url.origin()}{wiki}"]
+    if flavour == "datacenter":
         paths = [*contexts, wiki]
     elif not path or "/ex/confluence/" in path:
         paths = [wiki, *contexts]
     else:
         paths = [context, wiki, *contexts]
-    if flavour != "cloud":
-        paths += ["/".join(path.split("/")[:2]), ""] if path else ["/confluence"]
+    paths += ["/".join(path.split("/")[:2]), ""] if path else ["/confluence"]
     return [f"{url.origin()}{path}" for path in dict.fromkeys(paths)]
+
+
+def is_atlassian_hosted(url: URL) -> bool:
+    return (url.host or "").endswith(".atlassian.net")
 
 
 def is_loopback(url: URL) -> bool:

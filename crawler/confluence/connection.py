@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import anyio.to_thread
 from yarl import URL
 
-from crawler.confluence.bases import is_loopback, likely_bases, web_address
+from crawler.confluence.bases import is_atlassian_hosted, is_loopback, likely_bases, web_address
 from crawler.confluence.client import Client
 from crawler.confluence.cloud import CloudClient
 from crawler.confluence.datacenter import DataCenterClient
@@ -93,7 +93,7 @@ class Discovery:
         except TransientError as failure:
             raise self._transport.identity.verdict_on(failure) from None
         except RequestError:
-            return "accountType" in user or (self._url.host or "").endswith(".atlassian.net")
+            return "accountType" in user or is_atlassian_hosted(self._url)
 
     def site(self, *, cloud: bool) -> str:
         if self._direct:
@@ -107,7 +107,9 @@ class Discovery:
                 user = await self._transport.current_user()
             except RequestError as failure:
                 self._failures.append(failure)
-                if isinstance(failure, TransientError | MovedError):
+                # A few wrong passwords lock an account, so only a guessed address is not taken at its word.
+                refused = _is_plain_refusal(failure) and f"{self._url}/".startswith(f"{base}/")
+                if refused or isinstance(failure, TransientError | MovedError):
                     break
             else:
                 if USER_FIELDS & user.keys():
@@ -117,15 +119,19 @@ class Discovery:
     def _why_not(self) -> CrawlerError:
         """The most telling of the failures: a wrong base says 404, whatever the credentials."""
         variable = "CONFLUENCE_API_URL" if self._settings.api_url else "CONFLUENCE_URL"
-        refusals = [failure for failure in self._failures if failure.refused]
         last = self._failures[-1] if self._failures else None
         if isinstance(last, MovedError):
             return SettingsError(f"Credentials do not follow a redirect, and {last}. Put that in {variable}.")
-        if refusals:
-            plainest = min(refusals, key=lambda failure: isinstance(failure, LoginPageError))
-            return self._transport.identity.verdict_on(plainest)
-        if isinstance(last, TransientError):
-            return self._transport.identity.verdict_on(last)
+        telling = [
+            *filter(_is_plain_refusal, self._failures),
+            *(
+                failure
+                for failure in reversed(self._failures)
+                if isinstance(failure, TransientError | LoginPageError)
+            ),
+        ]
+        if telling:
+            return self._transport.identity.verdict_on(telling[0])
         cause = f" ({self._failures[0]})" if self._failures else ""
         return SiteError(
             f"Found no Confluence API at {URL(self._transport.base).origin()}{cause}. "
@@ -141,7 +147,7 @@ class Discovery:
             and bool(settings.token or settings.token_file)
             and not settings.anonymous
             and self._could_be_hosted()
-            and any(error.status == 401 and not isinstance(error, LoginPageError) for error in self._failures)
+            and any(failure.status == 401 for failure in filter(_is_plain_refusal, self._failures))
         )
 
     def _could_be_hosted(self) -> bool:
@@ -159,10 +165,6 @@ class Discovery:
 
     async def _gateway_base(self) -> str | None:
         cloud_id = self._settings.cloud_id
-        if cloud_id and not SAFE_ID.fullmatch(cloud_id):
-            raise SettingsError(
-                "CONFLUENCE_CLOUD_ID is not a cloud id. The site's /_edge/tenant_info shows it."
-            )
         if not cloud_id:
             self._transport.point_at(str(self._url.origin()))
             try:
@@ -171,3 +173,7 @@ class Discovery:
                 log.debug("The site gives no cloud id: %s", failure)
                 return None
         return f"{self._gateway}/ex/confluence/{cloud_id}/wiki" if SAFE_ID.fullmatch(cloud_id) else None
+
+
+def _is_plain_refusal(failure: RequestError) -> bool:
+    return failure.refused and not isinstance(failure, LoginPageError)

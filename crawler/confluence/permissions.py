@@ -35,16 +35,16 @@ class PermissionCheck:
             self._untested("read pages, files and comments", "there is no page to try")
             return self._checks
         page = pages[0]
+        if author := page.modified_by or page.created_by:
+            await self._try("read user names", self._client.user_names([author]))
+        else:
+            self._untested("read user names", "the page names no author")
         await self._try("read pages", self._body(page))
         await self._try("read labels", self._client.labels(page))
         await self._try("read restrictions", self._client.restricted(page))
         if self._settings.crawl.comments:
             roots_only = CommentGuide(footer=True, inline=True, answered=frozenset())
             await self._try("read comments", self._client.comments(page, roots_only))
-        if author := page.modified_by or page.created_by:
-            await self._try("read user names", self._client.user_names([author]))
-        else:
-            self._untested("read user names", "the page names no author")
         parents = {node.parent_kind: node.parent_id for node in pages}
         for kind in content.CONTAINER_KINDS:
             if parent_id := parents.get(kind):

@@ -115,7 +115,9 @@ class DataCenterClient(BaseClient):
         return await Pager(self._transport, "space", path, rows.space).by_offset()
 
     async def _sample(self, space: Space) -> list[Node]:
-        return await self._lister(space, "page", "current", scan=False).first_batch()
+        pages = await self._lister(space, "page", "current", scan=False).first_batch()
+        self._reader.names.clear()  # Or the check of user names would ask for none.
+        return pages
 
     async def _list(self, space: Space, kind: Kind, status: str) -> list[Node]:
         """By cursor if possible, as offsets slow down with depth and shift when a page is deleted."""

@@ -92,7 +92,7 @@ class Transport:
         signed_in: bool = True,
         payload: object = None,
     ) -> Response:
-        """One request. The response is a 200 or a redirect, and the caller releases it."""
+        """One request. The response is a success or a redirect, and the caller releases it."""
         own = self.is_own(url)
         sent_at = None
         if own:
@@ -102,7 +102,8 @@ class Transport:
         if own and log.isEnabledFor(logging.DEBUG):
             # A download may be redirected to a signed address on the site itself.
             log.debug("%s: HTTP %d %s", kind, response.status, "" if file else url.raw_path)
-        if response.status == 200 or (response.status in REDIRECTS and "Location" in response.headers):
+        success = response.status == 200 if file else response.status < 300
+        if success or (response.status in REDIRECTS and "Location" in response.headers):
             return response
         try:
             raise await self._failure(response, url, sent_at, signed_url=file)
@@ -138,7 +139,7 @@ class Transport:
     ) -> T:
         response = await self.send(kind, url, retry=retry, signed_in=signed_in, payload=payload)
         try:
-            if response.status != 200:
+            if response.status in REDIRECTS:
                 raise self._redirection(url, response.headers["Location"])
             body = await read_all(response)
         finally:

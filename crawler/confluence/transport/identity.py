@@ -48,9 +48,12 @@ class Identity:
 
     async def confirm(self) -> None:
         """Callers share one request, provided that it began after they called."""
-        begun = self._checks_begun
+        await self._rely_on_check(self._checks_begun + 1)
+
+    async def _rely_on_check(self, number: int) -> None:
+        """Raise the verdict of the check with this number, or of a later one."""
         async with self._lock:
-            if self._last_check_ended <= begun and not isinstance(self._verdict, AuthError):
+            if self._last_check_ended < number and not isinstance(self._verdict, AuthError):
                 self._checks_begun += 1
                 self._verdict = await self._check()
                 self._last_check_ended = self._checks_begun
@@ -64,11 +67,10 @@ class Identity:
         # A failure that has proved harmless is checked ever less often: the 1st, 2nd, 4th ... time.
         self._failures[kind, failure.status] += 1
         times = self._failures[kind, failure.status]
-        if not (self._verdict or self._lock.locked() or times.bit_count() == 1 or times % CHECK_EVERY == 0):
-            return
+        due = self._verdict or times.bit_count() == 1 or times % CHECK_EVERY == 0
         answers = self.answers
         try:
-            await self.confirm()
+            await self._rely_on_check(self._checks_begun + 1 if due else self._checks_begun)
         except SiteError:
             if self.answers == answers:
                 raise

@@ -50,11 +50,13 @@ class Pace:
 
     async def _pass_turnstile(self) -> float:
         async with self._turnstile:
-            await self._bucket.acquire()
-            # A pause can grow while it is waited out.
-            while (wait := max(self._paused_until, self._next_turn) - self._now()) > 0:  # noqa: ASYNC110
-                await asyncio.sleep(wait)
-            now = self._now()
+            while True:
+                if (wait := max(self._paused_until, self._next_turn) - self._now()) > 0:
+                    await asyncio.sleep(wait)
+                await self._bucket.acquire()
+                # A pause may have begun, or grown, during either wait.
+                if (now := self._now()) >= self._paused_until:
+                    break
             if self._rpm < self._ceiling:
                 calm = now - max(self._last_turn, self._paused_until)
                 regained = self._ceiling * calm / RECOVERY_SECONDS
