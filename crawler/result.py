@@ -6,7 +6,16 @@ from typing import Any, Literal
 REPORT_VERSION = 1
 
 ProblemKind = Literal[
-    "page", "attachment", "comments", "labels", "restrictions", "users", "tree", "folder", "connection"
+    "page",
+    "attachment",
+    "comments",
+    "labels",
+    "include",
+    "restrictions",
+    "users",
+    "tree",
+    "folder",
+    "connection",
 ]
 
 
@@ -22,7 +31,7 @@ class Problem:
     @property
     def leaves_gap(self) -> bool:
         """Whether something in scope is missing from the export because of it."""
-        return self.kind in ("page", "attachment", "comments", "labels")
+        return self.kind in ("page", "attachment", "comments", "labels", "include")
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,142 @@
+"""Blocking file operations that stay inside the export folder. They run in worker threads."""
+
+import errno
+import hashlib
+import itertools
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from crawler.errors import FileError, FolderError
+
+STATE_DIRECTORY = ".crawler"
+_OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT)
+
+
+@contextmanager
+def explained(path: object, error_type: type[FolderError] = FolderError) -> Iterator[None]:
+    """Turn an OSError into ours. A full disk ends the run, whichever file met it."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in _OUT_OF_SPACE:
+            raise FolderError(
+                f"The disk is full: cannot write {path}. Free some space and run again; the export resumes."
+            ) from None
+        raise error_type(
+            f"Cannot write or read {path}: {error.strerror}. "
+            "Check its permissions, or choose another folder with --output (CRAWLER_OUTPUT_DIR)."
+        ) from None
+
+
+class Disk:
+    """Paths are relative to the folder, with `/`."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = Path(os.path.realpath(root))
+        self._prefix = os.path.join(self.root, "")
+        self._inside: set[str] = set()
+        self._made: set[str] = set()
+        self._serial = itertools.count()
+
+    def locate(self, path: str) -> str:
+        """The place of a file that the manifest names or the export writes."""
+        directory = path.rpartition("/")[0]
+        if (
+            any(not part or part.startswith(".") for part in path.replace("\\", "/").split("/"))
+            or "\0" in path
+        ):
+            raise self._escape(path)
+        if directory not in self._inside:
+            self._require_inside(directory, path)
+            self._inside.add(directory)
+        full = os.path.join(self._prefix, path)
+        if not full.startswith(self._prefix):
+            raise self._escape(path)
+        if os.path.islink(full):
+            self._require_inside(path, path)
+        return full
+
+    def state_file(self, name: str) -> Path:
+        path = f"{STATE_DIRECTORY}/{name}"
+        self._require_inside(path, path)
+        return self.root / path
+
+    def size(self, path: str) -> int | None:
+        try:
+            return os.stat(self.locate(path)).st_size
+        except OSError:
+            return None
+
+    def sha256(self, path: str) -> str | None:
+        try:
+            with open(self.locate(path), "rb", buffering=0) as file:
+                digest = hashlib.sha256()
+                while chunk := file.read(1 << 16):
+                    digest.update(chunk)
+                return digest.hexdigest()
+        except OSError:
+            return None
+
+    def read(self, path: str, limit: int = -1) -> bytes | None:
+        try:
+            with open(self.locate(path), "rb") as file:
+                return file.read(limit)
+        except OSError:
+            return None
+
+    def clear_temporary_files(self) -> None:
+        directory = self.state_file("tmp")
+        shutil.rmtree(directory, ignore_errors=True)
+        directory.mkdir(exist_ok=True)
+
+    def temporary_name(self) -> str:
+        return f"{self._prefix}{STATE_DIRECTORY}/tmp/{next(self._serial)}"
+
+    @contextmanager
+    def staged(self, chunks: Iterable[bytes], *, durable: bool = False) -> Iterator[str]:
+        """A whole temporary file, ready to be renamed; it is removed if it was not."""
+        name = self.temporary_name()
+        try:
+            with open(name, "wb") as file:
+                file.writelines(chunks)
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            yield name
+        except BaseException:
+            discard(name)
+            raise
+
+    def rename(self, source: str, path: str) -> None:
+        target = self.locate(path)
+        directory = os.path.dirname(target)
+        if directory not in self._made:
+            os.makedirs(directory, exist_ok=True)
+            self._made.add(directory)
+        os.replace(source, target)
+
+    def remove(self, path: str) -> None:
+        """Remove a file, and the directories that this leaves empty."""
+        with explained(path, FileError), suppress(FileNotFoundError, NotADirectoryError):
+            os.unlink(self.locate(path))
+        with suppress(OSError):
+            while path := path.rpartition("/")[0]:
+                os.rmdir(self._prefix + path)
+
+    def _require_inside(self, path: str, named: str) -> None:
+        if not Path(os.path.realpath(self.root / path)).is_relative_to(self.root):
+            raise self._escape(named)
+
+    def _escape(self, path: str) -> FolderError:
+        return FolderError(
+            f"Refusing the path {path!r}: it is hidden, or leads outside {self.root}. "
+            "Remove the symbolic link on its way, or correct metadata.json."
+        )
+
+
+def discard(name: str) -> None:
+    with suppress(OSError):
+        os.unlink(name)

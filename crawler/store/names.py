@@ -1,0 +1,51 @@
+"""File names that are legal on Windows, macOS and Linux."""
+
+import posixpath
+import re
+import unicodedata
+from collections.abc import Container
+
+from anyascii import anyascii
+
+MAX_NAME_BYTES = 160
+_MAX_EXTENSION_BYTES = 16
+_DASHES = dict.fromkeys("\u2012\u2013\u2014\u2015", "-")
+_SLUG_RULES = str.maketrans({"&": "and", "@": "at", '"': "", "'": "", "\u2019": "", **_DASHES})
+_ILLEGAL = re.compile(r'[ /\\<>:"|?*]')
+# Controls, and the marks that make a name display in another order than it is stored.
+_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
+
+
+def fold(name: str) -> str:
+    """Equal for names that some file system takes for the same."""
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFD", name).upper().casefold())
+
+
+def slug(title: str, max_length: int) -> str:
+    text = title.translate(_SLUG_RULES)
+    if not text.isascii():
+        # anyascii would spell an emoji out by name.
+        text = anyascii("".join(char for char in text if unicodedata.category(char) != "So"))
+    text = re.sub(r"[^a-z0-9_]+", "-", text.lower()).strip("-_")
+    return text[:max_length].rstrip("-_") or "page"
+
+
+def is_device_name(name: str) -> bool:
+    return bool(_DEVICE.fullmatch(name))
+
+
+def attachment_name(page_id: str, attachment_id: str, original: str, taken: Container[str]) -> str:
+    """`{page-id}_{name}`, with the attachment's id added if the folded name is in `taken`."""
+    cleaned = _ILLEGAL.sub("_", _INVISIBLE.sub("", original)).strip(".") or "attachment"
+    stem, extension = posixpath.splitext(cleaned)
+    if len(extension.encode()) > _MAX_EXTENSION_BYTES:
+        stem, extension = cleaned, ""
+    suffix = ""
+    while True:
+        room = MAX_NAME_BYTES - len(f"{page_id}_{suffix}{extension}".encode())
+        shortened = stem.encode()[: max(room, 0)].decode(errors="ignore")
+        name = f"{page_id}_{shortened}{suffix}{extension}".rstrip(".")
+        if fold(name) not in taken:
+            return name
+        suffix += f"_{attachment_id}"

@@ -1,0 +1,150 @@
+"""What `metadata.json` says, field for field. docs/output.md describes the format."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from crawler.model import Kind, Node, Space, Value
+
+FORMAT_VERSION = 1
+UNSET_TIME = "0001-01-01T00:00:00Z"
+CRAWL_TARGET = "crawl"
+"""The target that claims the pages of a link crawl."""
+
+Restriction = Literal["", "own", "inherited"]
+
+
+def space_target(space_id: str) -> str:
+    return f"space:{space_id}"
+
+
+def page_target(page_id: str) -> str:
+    return f"page:{page_id}"
+
+
+class FileRecord(Value, frozen=True, omit_defaults=True):
+    id: str
+    name: str
+    media_type: str
+    size: int
+    version: int
+    file_id: str = ""
+    path: str = ""
+    """Empty when the file is not saved."""
+    sha256: str = ""
+    exceeds: int = 0
+    """The size limit at which its download was broken off."""
+
+
+class SyncState(Value, frozen=True, omit_defaults=True):
+    """What the next run needs to decide whether the page is still right."""
+
+    inputs: str = ""
+    """A digest of the page's own facts and the options."""
+    questions: tuple[str, ...] = ()
+    """What rendering asked about other pages."""
+    answers: str = ""
+    comments: str = ""
+    """A digest of the comments' ids, versions and states; empty if they were never read."""
+    replies: int = 0
+    comment_bytes: int = 0
+    """The length of the comments section, which ends the file."""
+    body: str = ""
+    """A digest of a live doc's body."""
+    pending: tuple[str, ...] = ()
+    """What could not be read: `labels`, `files`, `comments`, `include`."""
+    unnamed: tuple[str, ...] = ()
+    """Users shown by id because their lookup failed."""
+
+
+class PageRecord(Value, frozen=True, omit_defaults=True, kw_only=True):
+    id: str
+    title: str
+    local_path: str
+    version: int
+    crawled_at: str
+    space_key: str
+    space_id: str
+    type: Kind
+    status: str
+    labels: tuple[str, ...]
+    sha256: str
+    depth: int
+    outgoing_links: tuple[str, ...]
+    created_at: str
+    last_modified_at: str
+    created_by_id: str
+    last_modified_by_id: str
+    targets: tuple[str, ...]
+    created_by_name: str = ""
+    last_modified_by_name: str = ""
+    parent_id: str | None = None
+    listed_under: str | None = None
+    """The nearest exported ancestor, when that is not the parent."""
+    position: int | None = None
+    restriction: Restriction = ""
+    comment_count: int = 0
+    comments_fetch_error: str = ""
+    files: tuple[FileRecord, ...] = ()
+    unknown_macros: tuple[tuple[str, int], ...] = ()
+    unresolved_links: tuple[str, ...] = ()
+    sync: SyncState = SyncState()
+
+    def node(self) -> Node:
+        return Node(
+            id=self.id,
+            kind=self.type,
+            title=self.title,
+            space_id=self.space_id,
+            parent_id=self.parent_id,
+            position=self.position,
+            status=self.status,
+            version=self.version,
+            live=bool(self.sync.body),
+            created_at=self.created_at.replace(UNSET_TIME, ""),
+            created_by=self.created_by_id,
+            modified_at=self.last_modified_at.replace(UNSET_TIME, ""),
+            modified_by=self.last_modified_by_id,
+        )
+
+
+class ContainerRecord(Value, frozen=True, omit_defaults=True):
+    """A folder, whiteboard, database or embed: a place in the tree with no file."""
+
+    id: str
+    type: Kind
+    title: str
+    space_id: str
+    targets: tuple[str, ...]
+    parent_id: str | None = None
+    listed_under: str | None = None
+    position: int | None = None
+    restriction: Restriction = ""
+
+    def node(self) -> Node:
+        return Node(self.id, self.type, self.title, self.space_id, self.parent_id, position=self.position)
+
+
+class RunTimes(Struct, kw_only=True):
+    crawl_started_at: str = UNSET_TIME
+    last_completed_crawl_started_at: str = UNSET_TIME
+    last_completed_crawl_completed_at: str = UNSET_TIME
+    last_completed_crawl_mode: str = ""
+    last_successful_crawl_started_at: str = UNSET_TIME
+    last_successful_crawl_completed_at: str = UNSET_TIME
+    last_successful_crawl_mode: str = ""
+
+
+class Manifest(RunTimes, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    site: str = ""
+    profile: str = ""
+    seed_page_ids: tuple[str, ...] = ()
+    failed_page_ids: tuple[str, ...] = ()
+    spaces: tuple[Space, ...] = ()
+    generated: dict[str, str] = field(default_factory=dict)
+    """The hash of each other file that the export keeps up to date, by path."""
+    starters: dict[str, str] = field(default_factory=dict)
+    """The first hash of each file that is written once and then belongs to the user, by path."""
+    containers: dict[str, ContainerRecord] = field(default_factory=dict)
+    pages: dict[str, PageRecord] = field(default_factory=dict)
