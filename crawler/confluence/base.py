@@ -65,7 +65,8 @@ class BaseClient(Client):
         return restricted
 
     async def check_permissions(self, space: Space) -> list[Check]:
-        return await PermissionCheck(self, self._transport, self._settings, space).run(self._sample)
+        check = PermissionCheck(self, self._transport, self._settings, space)
+        return await check.run(self._sample, cloud=self.cloud)
 
     @abstractmethod
     async def _spaces_by_key(self, key: str) -> list[Space]: ...

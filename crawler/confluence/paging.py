@@ -16,7 +16,7 @@ from crawler.errors import RequestError
 T = TypeVar("T")
 
 API_PATH = re.compile(r"/(?:api/v2|rest/api)/.*")
-BYTES_PER_TURN = 500_000
+BYTES_PER_TURN = 100_000
 
 
 class PagingError(RequestError):

@@ -28,7 +28,7 @@ class PermissionCheck:
         self._space = space
         self._checks: list[Check] = []
 
-    async def run(self, sample: Callable[[Space], Awaitable[list[Node]]]) -> list[Check]:
+    async def run(self, sample: Callable[[Space], Awaitable[list[Node]]], *, cloud: bool) -> list[Check]:
         pages = await self._try("list pages", sample(self._space))
         pages_with_files = await self._try("search", self._search()) if self._settings.crawl.survey else None
         if not pages:
@@ -45,16 +45,22 @@ class PermissionCheck:
         if self._settings.crawl.comments:
             roots_only = CommentGuide(footer=True, inline=True, answered=frozenset())
             await self._try("read comments", self._client.comments(page, roots_only))
-        parents = {node.parent_kind: node.parent_id for node in pages}
-        for kind in content.CONTAINER_KINDS:
-            if parent_id := parents.get(kind):
-                await self._try(f"read {kind}s", self._client.container(parent_id, kind))
+        if cloud:
+            await self._try_tree(pages)
         attachment = await self._try("list attachments", self._find_file(pages, pages_with_files or []))
         if self._settings.attachments.download and attachment:
             await self._try("download attachments", self._client.download(attachment, _first_chunk))
         elif self._settings.attachments.download:
             self._untested("download attachments", "no file was found to try")
         return self._checks
+
+    async def _try_tree(self, pages: list[Node]) -> None:
+        # The sample's newest page is the likeliest to have little below it.
+        await self._try("read the tree", self._client.containers_below(pages[-1]))
+        parents = {node.parent_kind: node.parent_id for node in pages}
+        for kind in content.CONTAINER_KINDS:
+            if parent_id := parents.get(kind):
+                await self._try(f"read {kind}s", self._client.container(parent_id, kind))
 
     async def _try(self, name: str, request: Awaitable[T]) -> T | None:
         try:

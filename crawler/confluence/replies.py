@@ -67,9 +67,11 @@ def dig(value: Any, *path: str) -> Any:
     return value
 
 
-def text(row: Any, *path: str) -> str:
-    value = dig(row, *path)
-    if isinstance(value, str):
+def text(value: Any, *path: str) -> str:
+    # `dig` is written out, as this runs some fifty times a page.
+    for key in path:
+        value = value.get(key) if type(value) is dict else None
+    if type(value) is str:
         return value
     return str(value) if type(value) is int else ""
 

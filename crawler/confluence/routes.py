@@ -1,10 +1,12 @@
 """Writing routes: a path and a query, quoted once and sent as they are."""
 
+import re
 from collections.abc import Mapping, Sequence
-from string import punctuation
 from urllib.parse import quote, urlencode
 
 Query = Mapping[str, str | int | Sequence[str]]
+
+UNSENDABLE = re.compile("[^!-~]+")
 
 
 def route(path: str, query: Query) -> str:
@@ -14,7 +16,7 @@ def route(path: str, query: Query) -> str:
 
 def requote(link: str) -> str:
     """A server's link with only what cannot be sent escaped: spaces, control characters and non-ASCII."""
-    return quote(link, safe=punctuation, errors="surrogateescape")
+    return UNSENDABLE.sub(lambda match: quote(match[0], errors="surrogateescape"), link)
 
 
 def parameters(query: str) -> dict[str, str]:

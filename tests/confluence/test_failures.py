@@ -55,7 +55,7 @@ async def test_throttling_is_reported_with_the_lowered_rate(wiki):
         site.inject(faults.status(500), "labels", times=1)
         site.inject(faults.status(429, retry_after=0.01), "labels", times=1)
         await client.labels(nodes["Home"])
-    assert told == [(0.01, 30_000)]
+    assert told == [(0.01, 42_000)]
 
 
 @pytest.mark.parametrize("wait", ["9223372036854775807", "3601", formatdate(2**33, usegmt=True)])
@@ -138,6 +138,7 @@ async def test_a_refused_space_or_listing_is_a_matter_of_permissions(wiki, flavo
         ("comment", "read comments"),
         ("user", "read user names"),
         ("folder", "read folders"),
+        ("hierarchical-content", "read the tree"),
     ],
 )
 async def test_the_permission_check_names_a_missing_scope(wiki, scope, check):

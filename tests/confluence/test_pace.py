@@ -3,6 +3,7 @@
 import asyncio
 import selectors
 from bisect import bisect_left
+from itertools import count
 
 import pytest
 
@@ -57,7 +58,7 @@ def test_no_minute_goes_over_and_little_is_left_unused(rpm):
     assert len(times) >= 0.95 * 2 * rpm
 
 
-def test_a_pause_holds_every_worker_and_requests_in_flight_count_once():
+def test_a_pause_holds_every_worker_and_is_told_once():
     def answer(pace, sent_at):
         if sent_at == 0:
             pace.push_back(5, sent_at=sent_at, slow_down=True)
@@ -65,7 +66,7 @@ def test_a_pause_holds_every_worker_and_requests_in_flight_count_once():
     times, throttles = departures(1200, 10, answer)
     assert between(times, 0, 0.001) > 1
     assert between(times, 0.09, 5.08) == 0
-    assert throttles == [(5, 600)]
+    assert throttles == [(5, 840)]
 
 
 def test_the_rate_drops_while_the_site_pushes_back_and_recovers_afterwards():
@@ -76,6 +77,17 @@ def test_the_rate_drops_while_the_site_pushes_back_and_recovers_afterwards():
     times, _ = departures(1200, 60, answer)
     assert between(times, 10, 20) < 20
     assert between(times, 50, 60) >= 195
+
+
+def test_stray_refusals_cost_little():
+    answers = count(1)
+
+    def answer(pace, sent_at):
+        if next(answers) % 50 == 0:
+            pace.push_back(0.01, sent_at=sent_at, slow_down=True)
+
+    times, _ = departures(1200, 60, answer)
+    assert len(times) >= 0.9 * 1200
 
 
 def test_a_pause_for_a_server_error_leaves_the_rate_alone():

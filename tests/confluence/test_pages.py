@@ -157,6 +157,17 @@ async def test_bodies_come_from_a_server_that_ignores_ids(wiki, search):
     assert site.count("search") == (search != "off")
 
 
+async def test_bodies_come_in_batches_from_a_server_that_reads_only_one_id(wiki):
+    def keep_first(call, reply):
+        del reply["results"][1:]
+
+    async with serving(wiki, "datacenter") as (site, client, nodes):
+        site.inject(faults.rewrite(keep_first), "pages")
+        wanted = [nodes[f"Page {number}"] for number in range(10)]
+        assert [answer.node for answer in (await client.bodies(wanted)).values()] == wanted
+    assert site.counts == {"pages": 1, "search": 1}
+
+
 async def test_containers_are_found_below_the_depth_limit(wiki):
     parent = top = wiki.add_folder("Top", parent=wiki.find("Home"))
     for depth in range(23):

@@ -43,18 +43,11 @@ class Lookup:
         if any(node.status == "archived" for node in nodes):
             query["status"] = list(content.EXISTING)
         rows = await self.batch("bodies", ids, query, brief=True)
-        if self._takes_ids or not self._may_search or len(ids) == 1:
-            return rows
-        search = {"cql": f"id in ({','.join(ids)}) ORDER BY created", "expand": expand}
-        try:
-            rows = await self._only("bodies", "/rest/api/content/search", search, ids, brief=True)
-        except RequestError as error:
-            if not isinstance(error, UnaskedRowError) and error.status not in (400, 401, 403, 404):
-                raise
-            self._may_search = False
-        # Search is believed only where it has the version that the listing saw.
-        versions = {node.id: node.version for node in nodes}
-        return [row for row in rows if number(row, "version", "number") == versions[text(row, "id")]]
+        found = {text(row, "id") for row in rows}
+        missing = [node for node in nodes if node.id not in found]
+        if self._may_search and len(missing) > 1:
+            rows += await self._searched(missing, expand)
+        return rows
 
     async def one(self, kind: str, expand: str, node_id: str) -> Row | None:
         path = f"/rest/api/content/{node_id}?expand={expand}"
@@ -74,10 +67,27 @@ class Lookup:
         rest = await together(partial(self.one, kind, expand), [one for one in ids if one not in found])
         return rows + [row for row in rest if row]
 
+    async def _searched(self, nodes: Sequence[Node], expand: str) -> list[Row]:
+        """Search is believed only where it has the version that the listing saw."""
+        versions = {node.id: node.version for node in nodes}
+        query = {"cql": f"id in ({','.join(versions)}) ORDER BY created", "expand": expand}
+        try:
+            rows = await self._only("bodies", "/rest/api/content/search", query, list(versions), brief=True)
+        except RequestError as error:
+            if not isinstance(error, UnaskedRowError) and error.status not in (400, 401, 403, 404):
+                raise
+            self._may_search = False
+            return []
+        return [row for row in rows if number(row, "version", "number") == versions[text(row, "id")]]
+
     async def _only(self, kind: str, path: str, query: Query, ids: Sequence[str], brief: bool) -> list[Row]:
         def read(row: Row) -> Row:
             if text(row, "id") not in ids:
                 raise UnaskedRowError("the site sent pages that were not asked for")
+            if isinstance(ancestors := row.get("ancestors"), list):
+                del ancestors[
+                    :-1
+                ]  # Only the parent is needed, and in a deep tree the rest outweigh the body.
             return row
 
         pager = Pager(self._transport, kind, route(path, {**query, "limit": len(ids)}), read)

@@ -13,8 +13,6 @@ from pydantic import SecretStr
 from crawler.errors import SettingsError
 from crawler.settings.sections import ConfluenceSettings
 
-HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-
 
 @dataclass(frozen=True, repr=False)
 class Access:
@@ -31,10 +29,7 @@ class Access:
 
 def load_access(settings: ConfluenceSettings) -> Access:
     """Reads files, so call it off the loop."""
-    headers = {
-        _header_name(name): _one_line(value.get_secret_value(), "CONFLUENCE_HEADERS")
-        for name, value in settings.headers.items()
-    }
+    headers = {name: value.get_secret_value() for name, value in settings.headers.items()}
     token = cookie = ""
     if not settings.anonymous:
         token = _secret(settings.token, settings.token_file, "CONFLUENCE_TOKEN")
@@ -74,36 +69,21 @@ def _advice(settings: ConfluenceSettings, token: str, cookie: str) -> str:
 
 def _secret(value: SecretStr | None, file: Path | None, variable: str) -> str:
     if value and value.get_secret_value():
-        return _one_line(value.get_secret_value(), variable)
+        return value.get_secret_value()
     if file is None:
         return ""
     try:
-        content = file.expanduser().read_text(encoding="utf-8-sig")
+        secret = file.read_text(encoding="utf-8-sig").strip()
     except OSError as error:
         # The path is not shown: people put the secret itself into this variable by mistake.
         problem = f"cannot be read ({error.strerror})"
     except ValueError:
         problem = "is not UTF-8 text"
     else:
-        if secret := _one_line(content, f"{variable}_FILE"):
+        if secret and secret.isprintable():
             return secret
-        problem = "is empty"
+        problem = "is not one line of text" if secret else "is empty"
     raise SettingsError(f"The file that {variable}_FILE names {problem}. It should hold the secret alone.")
-
-
-def _one_line(secret: str, variable: str) -> str:
-    secret = secret.strip()
-    if not secret.isprintable():
-        raise SettingsError(
-            f"{variable} holds a line break or control character. Give the value on one line."
-        )
-    return secret
-
-
-def _header_name(name: str) -> str:
-    if not HEADER_NAME.fullmatch(name):
-        raise SettingsError("CONFLUENCE_HEADERS has a name that no header can have. Write it like X-Api-Key.")
-    return name
 
 
 def _tls_context(settings: ConfluenceSettings) -> ssl.SSLContext | None:
@@ -115,16 +95,15 @@ def _tls_context(settings: ConfluenceSettings) -> ssl.SSLContext | None:
     context = ssl.create_default_context()
     if settings.ca_bundle:
         try:
-            context.load_verify_locations(settings.ca_bundle.expanduser())
+            context.load_verify_locations(settings.ca_bundle)
         except OSError as error:
             raise SettingsError(
                 f"CONFLUENCE_CA_BUNDLE: cannot use {settings.ca_bundle} ({error.strerror}). "
                 "Name a file of PEM certificates."
             ) from None
     if settings.client_cert:
-        key = settings.client_key and settings.client_key.expanduser()
         try:
-            context.load_cert_chain(settings.client_cert.expanduser(), key, password=_refuse_to_prompt)
+            context.load_cert_chain(settings.client_cert, settings.client_key, password=_refuse_to_prompt)
         except OSError as error:
             raise SettingsError(
                 f"CONFLUENCE_CLIENT_CERT: cannot use {settings.client_cert} ({error.strerror}). "

@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from typing import TypeVar
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urljoin
 
 from yarl import URL
 
@@ -55,7 +55,8 @@ def _resolve(source: str, location: str) -> URL:
     """The address byte for byte: quoting it afresh would break a signature."""
     with suppress(ValueError):
         location = requote(location)
-        url = URL(location if urlsplit(location).scheme else urljoin(source, location), encoded=True)
+        absolute = location.startswith(("https://", "http://"))
+        url = URL(location if absolute else urljoin(source, location), encoded=True)
         if url.scheme in ("http", "https") and url.host and url.port:
             return url.with_user(None) if url.raw_user else url
     raise RequestError("the site gave a download address that is not a web address")
