@@ -38,7 +38,7 @@ def _missing(settings: Settings, targets: list[str]) -> list[str]:
     other_ways_in = (site.cookie, site.cookie_file, site.headers, site.client_cert, site.anonymous)
     signed_in = any((site.token, site.token_file, *other_ways_in))
     given = {
-        "CONFLUENCE_URL": site.url or site.api_url or any("/" in target for target in targets),
+        "CONFLUENCE_URL": site.url or any("/" in target for target in targets),
         "CONFLUENCE_SPACE": targets,
         "CONFLUENCE_USERNAME": signed_in or site.username,
         "CONFLUENCE_TOKEN": signed_in,

@@ -121,9 +121,8 @@ def of_verification(found: Verification, folder: Path) -> list[str]:
     lines = [f"{path}: {fault}" for path, fault in found.damage.items()]
     checked = f"Checked {counted(found.checked, 'file')} in {folder}"
     if found.damage:
-        lines.append(
-            f"{checked}: {len(found.damage):,} damaged. Export with --mode full to repair the folder."
-        )
+        flag = "--rebuild" if "metadata.json" in found.damage else "--mode full"
+        lines.append(f"{checked}: {len(found.damage):,} damaged. Export with {flag} to repair the folder.")
     else:
         lines.append(f"{checked}: no damage.")
     if found.interrupted:
