@@ -11,7 +11,7 @@ from pathlib import Path
 
 from . import chart
 from .runs import OUTPUT, WORK, BenchError, Run
-from .scenarios import SCENARIOS, STANDARD_PAGES, Figure
+from .scenarios import SCENARIOS, STANDARD_PAGES, Figure, warm_up
 
 
 def _arguments():
@@ -65,9 +65,10 @@ def main():
     options = _arguments()
     WORK.mkdir(exist_ok=True)
     names = options.scenarios or ([] if options.chart else SCENARIOS)
-    for name in names:
-        _run(name, options)
     if names:
+        warm_up()
+        for name in names:
+            _run(name, options)
         print(f"\nThe results are in {os.path.relpath(WORK)}/, a JSON file for each scenario.")
     if options.chart:
         saved = WORK / "comparison.json"

@@ -18,6 +18,8 @@ ROOT = Path(__file__).resolve().parents[2]
 WORK = ROOT / ".bench"
 OUTPUT = WORK / "output"
 UNLIMITED = {"CRAWLER_RATE_LIMIT_RPM": "60000000", "CRAWLER_ATTACHMENTS_MAX_SIZE_MB": "0"}
+# An installed package has its bytecode ready, as the other exporter's does; a checkout may not.
+BYTECODE = {"PYTHONPYCACHEPREFIX": str(WORK / "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}
 MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
@@ -70,7 +72,8 @@ def measure(name, ask, command, variables, find_missing, *, fresh):
 
 
 def _measure_ours(name, ask, arguments, settings, fresh):
-    variables = {**ask(Simulator.env), **settings, "CRAWLER_OUTPUT_DIR": str(OUTPUT), "PYTHONPATH": str(ROOT)}
+    places = {"CRAWLER_OUTPUT_DIR": str(OUTPUT), "PYTHONPATH": str(ROOT)}
+    variables = ask(Simulator.env) | settings | places | BYTECODE
     run = measure(name, ask, [sys.executable, "-m", *arguments], variables, missing_from_ours, fresh=fresh)
     if run.missing:
         raise BenchError(f"{name}: the export in {OUTPUT} is not whole")

@@ -31,6 +31,13 @@ def _stall(run):
     return Figure(f"{run.name}: longest stall", run.inside["exports"][0]["stall_ms"], "ms", STALL_MS)
 
 
+def warm_up():
+    """Compiles what an export imports, so that no measured run pays for that."""
+    for flavour in FLAVOURS:
+        with _standard(10, flavour) as ask:
+            run_command(f"warm-up on {flavour}", ask)
+
+
 def requests(options):
     """Requests by route: a first export, no change, and ten pages edited, on both flavours."""
     for flavour in FLAVOURS:
