@@ -1,0 +1,1 @@
+"""Which pages are due, and the workers that write them."""

@@ -1,0 +1,44 @@
+"""The pages that one body links to, found by rendering it for a resolver that only takes notes."""
+
+from urllib.parse import urljoin
+
+from crawler.addresses import Address, parse_address
+from crawler.markdown import GITHUB, parse, render_page
+from crawler.markdown.offline import OfflineResolver
+from crawler.markdown.resolver import Link, PageRef
+from crawler.model import Body
+
+
+class _LinkFinder(OfflineResolver):
+    def __init__(self, site: str, space_key: str) -> None:
+        self.found: set[Address] = set()
+        self._site = site
+        self._space_key = space_key
+
+    def url(self, url: str) -> Link:
+        try:
+            address = parse_address(urljoin(f"{self._site}/", url), self._site)
+        except ValueError:
+            address = None
+        if address and address.kind in ("page", "blogpost") and not address.side_view:
+            self._note(PageRef(address.id, address.title, address.space_key, address.kind == "blogpost"))
+        return super().url(url)
+
+    def page(self, ref: PageRef) -> Link | None:
+        self._note(ref)
+        return super().page(ref)
+
+    def _note(self, ref: PageRef) -> None:
+        if ref.id:
+            self.found.add(Address(id=ref.id))
+        elif ref.title:
+            key = ref.space_key or self._space_key
+            self.found.add(
+                Address(kind="blogpost" if ref.blogpost else "page", space_key=key, title=ref.title)
+            )
+
+
+def linked_pages(body: Body, site: str, space_key: str) -> set[Address]:
+    finder = _LinkFinder(site, space_key)
+    render_page(parse(body), "", finder, GITHUB)
+    return finder.found

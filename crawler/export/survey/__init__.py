@@ -1,0 +1,1 @@
+"""What search says of a space, and how far it is believed."""

@@ -1,0 +1,85 @@
+"""The task shapes that an export is built from."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Sequence
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import ParamSpec, TypeVar
+
+import anyio
+from anyio.abc import TaskGroup
+
+from crawler.errors import CrawlerError
+
+T = TypeVar("T")
+P = ParamSpec("P")
+
+
+@asynccontextmanager
+async def task_group() -> AsyncIterator[TaskGroup]:
+    """A task group that raises its first error plain."""
+    try:
+        async with anyio.create_task_group() as group:
+            yield group
+        return
+    except ExceptionGroup as errors:
+        leaves = list(_leaves(errors))
+    # A closed stream or the like is only an echo of the error that closed it.
+    raise next((error for error in leaves if isinstance(error, CrawlerError)), leaves[0])
+
+
+def _leaves(error: Exception) -> Iterator[Exception]:
+    if isinstance(error, ExceptionGroup):
+        for inner in error.exceptions:
+            yield from _leaves(inner)
+    else:
+        yield error
+
+
+async def for_each(items: Collection[T], work: Callable[[T], Awaitable[object]], workers: int) -> None:
+    """Run `work` on every item, with at most `workers` at once."""
+    remaining = iter(items)
+
+    async def worker() -> None:
+        for item in remaining:
+            await work(item)
+            await anyio.lowlevel.checkpoint()
+
+    if min(workers, len(items)) <= 1:
+        return await worker()
+    async with task_group() as group:
+        for _ in range(min(workers, len(items))):
+            group.start_soon(worker)
+    return None
+
+
+def batched(items: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+async def compute(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Run pure work off the loop. It touches no file, so a cancelled export need not wait for it."""
+    return await anyio.to_thread.run_sync(partial(function, *args, **kwargs), abandon_on_cancel=True)
+
+
+async def as_guest(work: Callable[[], Awaitable[T]]) -> T:
+    """Run `work` so that its host sees only a result, a `CrawlerError` or its own cancellation.
+
+    The work gets a task of its own because anyio's shields do not stop a native `Task.cancel()`. That now
+    hits the host's task, which cancels the work by scope and waits for its clean-up.
+    """
+    results: list[T] = []
+
+    async def run() -> None:
+        results.append(await work())
+
+    try:
+        async with task_group() as group:
+            group.start_soon(run)
+    except CrawlerError:
+        raise
+    except Exception as error:
+        raise CrawlerError(
+            f"Unexpected {type(error).__name__}; the folder is safe, and the next run resumes. "
+            "Please report this."
+        ) from error
+    return results[0]
