@@ -1,0 +1,43 @@
+"""Confluence documents in, Markdown out. Pure: the world outside a document is reached through a Resolver.
+
+A body is read into a tree (`reading`), its macros and links are expanded (`expansion`, `macros`), and the
+result is written in a dialect (`blocks`, `inline`).
+"""
+
+from crawler.markdown.comments import render_comments
+from crawler.markdown.dialect import GITHUB, MKDOCS, MKDOCS_EXTENSIONS, OBSIDIAN, Dialect
+from crawler.markdown.listing import render_index
+from crawler.markdown.metadata import front_matter, yaml_string
+from crawler.markdown.page import Rendered, render_page, to_markdown
+from crawler.markdown.reading import parse
+from crawler.markdown.resolver import Branch, FileInfo, FileRef, Link, PageInfo, PageRef, Resolver, Source
+from crawler.markdown.tree import Document
+
+RENDERER_VERSION = 1
+"""Raise it whenever the same input gives other Markdown: exports then render their pages again."""
+
+__all__ = [
+    "GITHUB",
+    "MKDOCS",
+    "MKDOCS_EXTENSIONS",
+    "OBSIDIAN",
+    "RENDERER_VERSION",
+    "Branch",
+    "Dialect",
+    "Document",
+    "FileInfo",
+    "FileRef",
+    "Link",
+    "PageInfo",
+    "PageRef",
+    "Rendered",
+    "Resolver",
+    "Source",
+    "front_matter",
+    "parse",
+    "render_comments",
+    "render_index",
+    "render_page",
+    "to_markdown",
+    "yaml_string",
+]

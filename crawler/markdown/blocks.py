@@ -1,0 +1,235 @@
+"""Writes an expanded tree as Markdown."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+
+from crawler.markdown import tree
+from crawler.markdown.dialect import Dialect
+from crawler.markdown.escaping import backticks, dollar_math
+from crawler.markdown.inline import write_line, write_paragraph
+from crawler.markdown.markup import box, html_text, tag_of, write_html
+from crawler.markdown.tables import fits_pipes, write_pipe_table
+from crawler.markdown.tree import Node
+
+_NOT_IN_LANGUAGE = re.compile(r"[^\w#.+-]")
+_LINE = re.compile(r"(\r\n?|\n)(?=([^\r\n])?)")
+_INTERRUPTS_PARAGRAPH = re.compile(r"(?:-|1\.) ")
+_CHECKBOXES = {True: "[x] ", False: "[ ] ", None: ""}
+
+
+def write_blocks(nodes: Sequence[Node], dialect: Dialect) -> str:
+    """The blocks of a whole page, with no final line feed."""
+    return _joined(_written(nodes, dialect, top=True))
+
+
+def _written(nodes: Sequence[Node], dialect: Dialect, *, top: bool = False) -> list[tuple[Node, str]]:
+    """Each block that shows anything, with its text."""
+    written = []
+    for node in nodes:
+        # GitHub draws an alert only at the top level.
+        write = _alert if top and node.kind == "callout" and dialect.callout_syntax == "alert" else None
+        if text := (write or _WRITERS[node.kind])(node, dialect):
+            written.append((node, text))
+    return written
+
+
+def _joined(written: Sequence[tuple[Node, str]]) -> str:
+    parts = []
+    last_list: bool | None = None
+    for node, text in written:
+        numbered = node.attrs["start"] is not None if node.kind == "list" else None
+        if numbered is not None and numbered == last_list:
+            parts.append("<!-- -->")  # or the two lists would become one
+        parts.append(text)
+        last_list = numbered
+    return "\n\n".join(parts)
+
+
+def _indented(text: str, prefix: str) -> str:
+    """Puts a prefix before every line but the first. Code can hold any kind of line end."""
+    if "\r" in text or "\n\n" in text:
+        return _LINE.sub(lambda match: match[1] + (prefix if match[2] else prefix.rstrip()), text)
+    return text.replace("\n", "\n" + prefix)
+
+
+def _quoted(text: str) -> str:
+    return "> " + _indented(text, "> ") if text else ""
+
+
+def _paragraph(node: Node, dialect: Dialect) -> str:
+    if not dialect.block_ids:
+        return write_paragraph(node.children, dialect)
+    text = write_paragraph([child for child in node.children if child.kind != "anchor"], dialect)
+    ids = "\n\n".join(child.text for child in node.children if child.kind == "anchor" and child.text)
+    return f"{text} {ids}".strip(" ")
+
+
+def _heading(node: Node, dialect: Dialect) -> str:
+    text = write_line(node.children, dialect)
+    bare = text.rstrip("#")
+    if bare != text and not bare.endswith("\\") and (not dialect.gfm or bare[-1:] in " \t"):
+        text = bare + "\\#" * (len(text) - len(bare))  # or it would be taken for a closing sequence
+    return f"{'#' * node.attrs['level']} {text}" if text else ""
+
+
+def _fenced(source: str, language: str) -> str:
+    fence = backticks(source, 3)
+    language = _NOT_IN_LANGUAGE.sub("", language.strip().replace(" ", "-").replace("/", "-"))
+    return f"{fence}{language}\n{source}\n{fence}" if source else f"{fence}{language}\n{fence}"
+
+
+def _formula(node: Node, dialect: Dialect) -> str:
+    if dialect.math == "dollars" and (tex := dollar_math(node.text)):
+        return f"$$\n{tex}\n$$"
+    return _fenced(node.text, "math" if dialect.math == "backticks" else "latex")
+
+
+def _quote(node: Node, dialect: Dialect) -> str:
+    inner = _joined(_written(node.children, dialect))
+    return _quoted(inner) if _can_indent(node, dialect) else _element(node, inner, dialect)
+
+
+def _callout_type(node: Node, dialect: Dialect) -> str:
+    return dialect.callouts.get(node.attrs["type"], "note")
+
+
+def _under(first_line: str, written: Sequence[tuple[Node, str]]) -> str:
+    """A quote that opens with a callout's marker."""
+    gap = "\n" if written and written[0][0].kind == "paragraph" else "\n\n"
+    return _quoted(f"{first_line}{gap}{_joined(written)}" if written else first_line)
+
+
+def _title(text: str) -> Node:
+    return tree.paragraph(tree.text(text, tree.BOLD))
+
+
+def _alert(node: Node, dialect: Dialect) -> str:
+    marker = f"[!{_callout_type(node, dialect).upper()}]"
+    return _under(marker, _written([_title(node.text), *node.children], dialect))
+
+
+def _callout(node: Node, dialect: Dialect) -> str:
+    kind = _callout_type(node, dialect)
+    if dialect.callout_syntax == "alert":
+        label = f"{kind.title()}: {node.text}" if node.text else kind.title()
+        return _quoted(_joined(_written([_title(label), *node.children], dialect)))
+    written = _written(node.children, dialect)
+    title = write_line([tree.text(node.text)], dialect)
+    if dialect.callout_syntax == "callout":
+        return _under(f"[!{kind}] {title}".rstrip(), written)
+    if _can_indent(node, dialect):
+        first_line = f'!!! {kind} "{title}"' if title else f"!!! {kind}"
+        return _indented(f"{first_line}\n\n{_joined(written)}".rstrip(), "    ")
+    label = f'<p class="admonition-title">{html_text(node.text or kind.title())}</p>'
+    return f'<div class="admonition {kind}" markdown="block">\n{label}\n\n{_joined(written)}\n\n</div>'
+
+
+def _expand(node: Node, dialect: Dialect) -> str:
+    written = _written(node.children, dialect)
+    if not dialect.markdown_in_html:
+        return _under(f"[!note]- {write_line([tree.text(node.text)], dialect)}", written)
+    return _element(node, _joined(written), dialect, f"\n<summary>{html_text(node.text)}</summary>")
+
+
+def _list(node: Node, dialect: Dialect) -> str:
+    start = node.attrs["start"]
+    indent = _can_indent(node, dialect)
+    items = []
+    for index, item in enumerate(node.children):
+        written = _written(item.children, dialect)
+        checkbox = _CHECKBOXES[item.attrs.get("checked")] if dialect.gfm else box(item)
+        if indent:
+            marker = "- " if start is None else f"{start + index}. "
+            items.append(_item(marker, checkbox, written, " " * (len(marker) if dialect.gfm else 4)))
+        else:
+            gap = "" if written and written[0][0].kind == "paragraph" else "\n\n"
+            items.append(_element(item, f"{checkbox}{gap}{_joined(written)}".strip(), dialect))
+    if not indent:
+        return _rows(node, items, dialect)
+    loose = any("\n\n" in item for item in items)
+    return ("\n\n" if loose else "\n").join(items)
+
+
+def _item(marker: str, checkbox: str, written: list[tuple[Node, str]], indent: str) -> str:
+    if not written:
+        return marker + checkbox if checkbox else marker.rstrip()
+    first, text = written[0]
+    if len(written) > 1:
+        second, following = written[1]
+        tight = first.kind == "paragraph" and second.kind == "list" and _INTERRUPTS_PARAGRAPH.match(following)
+        text = f"{text}\n{_joined(written[1:])}" if tight and "\n\n" not in following else _joined(written)
+    if first.kind in ("list", "rule") or (checkbox and first.kind != "paragraph"):
+        # On the marker's line, it would be read as a rule or as the task's text.
+        return (marker + checkbox if checkbox else marker.rstrip()) + _indented(f"\n{text}", indent)
+    return marker + checkbox + _indented(text, indent)
+
+
+def _table(node: Node, dialect: Dialect) -> str:
+    if fits_pipes(node):
+        return write_pipe_table(node, dialect)
+    if not dialect.markdown_in_html:
+        return write_html([node])
+    rows = []
+    for row in node.children:
+        cells = []
+        for cell in row.children:
+            if _is_only_words(cell):
+                cells.append(write_html([cell]))
+            else:
+                cells.append(_element(cell, _joined(_written(cell.children, dialect)), dialect))
+        rows.append(_rows(row, cells, dialect))
+    return _rows(node, rows, dialect)
+
+
+def _is_only_words(cell: Node) -> bool:
+    """Such a cell fits on one line of HTML. Links stay Markdown, where other tools look for them."""
+    if len(cell.children) > 1 or any(block.kind != "paragraph" for block in cell.children):
+        return False
+    return all(node.kind == "text" and not node.link for block in cell.children for node in block.children)
+
+
+def _can_indent(node: Node, dialect: Dialect) -> bool:
+    """Whether a container can be written by indenting its content.
+
+    Python-Markdown sees fences and HTML only in the first column, so their containers have to be HTML too.
+    """
+    if dialect.gfm:
+        return True
+    for inner in tree.walk([node]):
+        if inner.kind in ("code", "formula", "expand") or (inner.kind == "table" and not fits_pipes(inner)):
+            return False
+        if inner.kind == "item":
+            kinds = [block.kind for block in inner.children if not tree.is_blank(block)]
+            if kinds[:1] != ["paragraph"] or not {"paragraph", "list"}.issuperset(kinds):
+                return False
+    return True
+
+
+def _start_tag(node: Node, dialect: Dialect) -> str:
+    tag, attributes = tag_of(node)
+    return f"<{tag}{attributes}>" if dialect.gfm else f'<{tag}{attributes} markdown="block">'
+
+
+def _element(node: Node, markdown: str, dialect: Dialect, lead: str = "") -> str:
+    """An HTML element around Markdown."""
+    inner = f"\n\n{markdown}\n\n" if markdown else "\n"
+    return f"{_start_tag(node, dialect)}{lead}{inner}</{tag_of(node)[0]}>"
+
+
+def _rows(node: Node, elements: Sequence[str], dialect: Dialect) -> str:
+    """An HTML element around other elements."""
+    return "\n".join([_start_tag(node, dialect), *elements, f"</{tag_of(node)[0]}>"])
+
+
+_WRITERS: Mapping[str, Callable[[Node, Dialect], str]] = {
+    "paragraph": _paragraph,
+    "heading": _heading,
+    "code": lambda node, _: _fenced(node.text, node.attrs["language"]),
+    "formula": _formula,
+    "rule": lambda *_: "---",
+    "quote": _quote,
+    "callout": _callout,
+    "expand": _expand,
+    "list": _list,
+    "table": _table,
+}

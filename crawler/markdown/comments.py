@@ -1,0 +1,95 @@
+"""Renders a page's comments as threads."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import date
+
+from msgspec.structs import replace
+
+from crawler.errors import ConversionError
+from crawler.markdown import tree
+from crawler.markdown.dialect import Dialect
+from crawler.markdown.expansion import Expansion
+from crawler.markdown.macros import MACROS
+from crawler.markdown.page import Rendered, finished
+from crawler.markdown.reading import parse
+from crawler.markdown.resolver import Resolver
+from crawler.markdown.tree import Node
+from crawler.model import Comment
+
+MAX_NESTING = 6
+"""Deeper replies stay at this depth, and say whom they answer."""
+
+# Not strftime's, which follow the host program's locale.
+_MONTHS = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
+
+
+def render_comments(comments: Sequence[Comment], resolver: Resolver, dialect: Dialect) -> Rendered:
+    expansion = Expansion(resolver, dialect, MACROS)
+    section = [tree.heading(2, [tree.text("Comments")])] if comments else []
+    authors = {comment.id: _author(comment, resolver) for comment in comments}
+    open_blocks = [section]
+    unreadable = []
+    for comment, depth in _in_reading_order(comments):
+        try:
+            body = expansion.blocks(parse(comment.body).nodes)
+        except ConversionError:
+            unreadable.append(comment.id)
+            body = [tree.paragraph(expansion.note("this comment could not be read: see Confluence"))]
+        del open_blocks[max(1, min(depth, MAX_NESTING)) :]
+        if depth:
+            reply: list[Node] = []
+            open_blocks[-1].append(Node("quote", reply))
+            open_blocks.append(reply)
+        elif len(section) > 1:
+            section.append(Node("rule"))
+        answers = ""
+        if comment.parent_id and not 0 < depth <= MAX_NESTING:
+            answers = authors.get(comment.parent_id, "a comment that is not available")
+        open_blocks[-1] += [_byline(comment, authors[comment.id], answers), *body]
+    # The page's headings are not known here, so links to them keep the fragment made from the link alone.
+    expansion.links.inward.clear()
+    expansion.close("")
+    return replace(finished(section, expansion, dialect), unreadable_comments=unreadable)
+
+
+def _in_reading_order(comments: Sequence[Comment]) -> Iterator[tuple[Comment, int]]:
+    """Each comment once, with its depth."""
+    ordered = sorted(comments, key=lambda comment: (comment.created_at, len(comment.id), comment.id))
+    ids = {comment.id for comment in ordered}
+    replies: defaultdict[str | None, list[Comment]] = defaultdict(list)
+    for comment in ordered:
+        replies[comment.parent_id if comment.parent_id in ids else None].append(comment)
+    seen = set()
+    # Only comments whose parents form a cycle are still unseen after the roots.
+    for root in [*replies[None], *ordered]:
+        stack = [(root, 0)]
+        while stack:
+            comment, depth = stack.pop()
+            if comment.id not in seen:
+                seen.add(comment.id)
+                yield comment, depth
+                stack += [(reply, depth + 1) for reply in reversed(replies[comment.id])]
+
+
+def _author(comment: Comment, resolver: Resolver) -> str:
+    return (comment.author_id and resolver.user(comment.author_id)) or comment.author_id or "Unknown author"
+
+
+def _byline(comment: Comment, author: str, answers: str) -> Node:
+    facts = [_day(comment.created_at), answers and f"in reply to {answers}", "resolved" * comment.resolved]
+    nodes = [tree.text(author, tree.BOLD), *(tree.text(f" · {fact}") for fact in facts if fact)]
+    if quote := " ".join(comment.quote.split()):
+        nodes += [tree.text("\nOn “"), tree.text(quote, tree.ITALIC), tree.text("”")]
+    return tree.paragraph(*nodes)
+
+
+def _day(timestamp: str) -> str:
+    try:
+        day = date.fromisoformat(timestamp[:10])
+    except ValueError:
+        return timestamp
+    return f"{day.day} {_MONTHS[day.month - 1]} {day.year}"

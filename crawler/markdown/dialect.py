@@ -1,0 +1,113 @@
+"""What differs between the programs that read our Markdown."""
+
+import re
+import string
+import unicodedata
+from collections.abc import Callable, Mapping
+from typing import Literal
+
+from msgspec.structs import replace
+
+from crawler.model import Value
+
+MKDOCS_EXTENSIONS = ["admonition", "fenced_code", "md_in_html", "sane_lists", "tables", "toc"]
+
+# "\S " and " \S" rather than a space alone: white space at the edge of a style is moved outside its markers.
+_MARKUP = r"\\(?![^\W_]| \S)|`|(?<!\S )\*|\*(?! \S)|(?<!\w)_++|(?<!_)_++(?![^\W_])|<(?!\s)"
+_GFM_MARKUP = rf"{_MARKUP}|(?<!\S )~|~(?! \S)|\$|&(?=#?\w+;)"
+_LINE_START = r">|[-+*](?=[ \t]|$)|[0-9]+[.)](?=[ \t]|$)|=(?=[= \t]*$)|[-:|](?=[-:| \t]*$)"
+
+
+class Dialect(Value, frozen=True):
+    name: str
+    markup: re.Pattern[str]
+    """The characters of running text that could be read as markup."""
+    line_start: re.Pattern[str]
+    """Matches up to the character that would make a line open a block."""
+    escapable: str
+    """What a backslash escapes. The rest is written as an entity."""
+    line_break: str
+    slug: Callable[[str], str]
+    """The fragment that leads to a heading with this text."""
+    repeat_separator: str | None
+    """Goes before the number of a repeated heading; None if only the first can be linked to."""
+    callouts: Mapping[str, str]
+    """By ADF panel type."""
+    callout_syntax: Literal["alert", "admonition", "callout"]
+    math: Literal["backticks", "dollars", "code"]
+    names_heading: Callable[[str], bool] = lambda _: True
+    """Whether the reader itself gives a heading the id that `slug` returns."""
+    gfm: bool = True
+    """CommonMark with tables, strike-through, tasks and bare URLs; otherwise Python-Markdown."""
+    markdown_in_html: bool = True
+    block_ids: bool = False
+    """Links lead to a heading's text or to a `^block-id`, never to an HTML id."""
+
+
+def _github_slug(heading: str) -> str:
+    kept = (c for c in heading.strip().lower() if c in " -_" or _is_word_character(c))
+    return "".join(kept).replace(" ", "-")
+
+
+def _is_word_character(character: str) -> bool:
+    category = unicodedata.category(character)
+    return category[0] in "LM" or category in ("Nd", "Nl", "Pc")
+
+
+def _has_latin_id(heading: str) -> bool:
+    """Python-Markdown's toc drops every other script, and numbers the headings that it leaves empty."""
+    letters = [c for c in unicodedata.normalize("NFKD", heading) if c.isalnum()]
+    return all(map(str.isascii, letters))
+
+
+def _mkdocs_slug(heading: str) -> str:
+    if _has_latin_id(heading):
+        heading = unicodedata.normalize("NFKD", heading).encode("ascii", "ignore").decode()
+    return re.sub(r"[-\s]+", "-", re.sub(r"[^\w\s-]", "", heading).strip().lower())
+
+
+def _obsidian_slug(heading: str) -> str:
+    return " ".join(re.sub(r"[#|^:\\\[\]]|%%", " ", heading).split())
+
+
+GITHUB = Dialect(
+    name="github",
+    markup=re.compile(rf"(?=[\\`*_<~$&\[\]])(?:{_GFM_MARKUP}|\](?=\()|\[(?=\^))"),
+    line_start=re.compile(rf"#(?=#{{0,5}}(?:[ \t]|$))|{_LINE_START}"),
+    escapable=string.punctuation,
+    line_break="\\\n",
+    slug=_github_slug,
+    repeat_separator="-",
+    callouts={"note": "important", "tip": "tip", "success": "tip", "warning": "warning", "error": "caution"},
+    callout_syntax="alert",
+    math="backticks",
+)
+
+MKDOCS = Dialect(
+    name="mkdocs",
+    markup=re.compile(rf"(?=[\\`*_<&\[\]])(?:{_MARKUP}|&(?=[#\w])|[\[\]])"),
+    line_start=re.compile(rf"#|!(?=!!)|{_LINE_START}"),
+    escapable="\\`*_{}[]()>#+-.!|",
+    line_break="  \n",
+    slug=_mkdocs_slug,
+    repeat_separator="_",
+    callouts={"info": "info", "tip": "tip", "success": "tip", "warning": "warning", "error": "danger"},
+    callout_syntax="admonition",
+    math="code",
+    names_heading=_has_latin_id,
+    gfm=False,
+)
+
+OBSIDIAN = replace(
+    GITHUB,
+    name="obsidian",
+    markup=re.compile(rf"{_GFM_MARKUP}|[\[\]]|(?<![^\W_])#(?=[^\s#])|==+|%%+|(?<!\S)\^"),
+    line_break="  \n",
+    slug=_obsidian_slug,
+    repeat_separator=None,
+    callouts={**MKDOCS.callouts, "success": "success"},
+    callout_syntax="callout",
+    math="dollars",
+    markdown_in_html=False,
+    block_ids=True,
+)

@@ -1,0 +1,136 @@
+"""Keeps text from being read as markup, with as few escapes as will do."""
+
+import re
+from urllib.parse import quote
+
+from crawler.markdown.dialect import Dialect
+
+_SUSPECT = re.compile(r"[\\`*_~<&\[\]$#=%^|]")
+_BARE_URL = re.compile(r"((?:(?:https?|ftp)://|www\.)[^ \t\n]*)", re.IGNORECASE)
+_AUTOLINK = re.compile(r"(?:https?|ftp)://(?:(?!&#?\w+;)[^\s<>\\|`\x00-\x1f\x7f])+", re.IGNORECASE)
+_MORE_WORDS = re.compile(r" +\S")
+_CLOSING_DOLLAR = re.compile(r"\S\$(?![0-9A-Za-z])")
+_URL_SYNTAX = re.compile(r"""[\s\x00-\x1f\x7f<>\\`|"]""")
+_ENTITY_START = re.compile(r"&(?=#?\w+;)")
+_BACKTICKS = re.compile("`+")
+_ENTITIES = {"<": "&lt;", "&": "&amp;"}
+
+
+class Escaper:
+    """Escapes the runs of text in one paragraph, heading or cell."""
+
+    def __init__(self, dialect: Dialect, whole: str, *, plain: bool) -> None:
+        """`whole` is all its text, and `plain` says that it has no markup of ours to pair up with."""
+        self._dialect = dialect
+        self._whole = whole
+        self._plain = plain
+        self._suspect = _SUSPECT.search(whole) is not None
+        self._has_urls = dialect.gfm and ("://" in whole or "www." in whole)
+        self._harmless: dict[str, bool] = {}
+
+    def text(self, run: str, *, last: bool = False) -> str:
+        if not self._has_urls:
+            return self._escape(run) if self._suspect else run
+        parts = _BARE_URL.split(run)
+        for index, part in enumerate(parts):
+            if index % 2 == 0:
+                parts[index] = self._escape(part)
+            else:
+                after = parts[index + 1] + "x" * (index + 2 < len(parts))
+                parts[index] = self._bare_url(
+                    part, bool(_MORE_WORDS.match(after)) or (last and not after.strip())
+                )
+        return "".join(parts)
+
+    def label(self, run: str) -> str:
+        """The text of a link or an image."""
+        if not self._suspect:
+            return run
+        pieces = re.split(r"([\[\]])", run)
+        return "".join(
+            f"\\{piece}" if index % 2 else self._escape(piece) for index, piece in enumerate(pieces)
+        )
+
+    def _escape(self, run: str) -> str:
+        return self._dialect.markup.sub(self._replacement, run)
+
+    def _bare_url(self, url: str, ends_cleanly: bool) -> str:
+        """GFM takes a URL as it stands up to the next space, with any escape or markup that touches it."""
+        escaped = self._escape(url)
+        if ends_cleanly and escaped == url:
+            return url
+        if (url[-1].isalnum() or url[-1] in "/=") and _AUTOLINK.fullmatch(url):
+            return f"<{url}>"
+        return re.sub(r":(?=//)|(?<=www)\.", r"\\\g<0>", escaped)
+
+    def _replacement(self, match: re.Match[str]) -> str:
+        found = match[0]
+        character = found[0]
+        if character not in self._harmless:
+            self._harmless[character] = self._is_harmless(character)
+        if self._harmless[character]:
+            return found
+        if character == "<" and "@" not in self._whole[:2000] and len(self._whole) <= 2000:
+            following = match.string[match.end() : match.end() + 1]
+            if following and following in "0123456789=->":  # neither a tag nor an e-mail address
+                return found
+        return literal(character, self._dialect) * len(found)
+
+    def _is_harmless(self, character: str) -> bool:
+        """Whether a delimiter has nothing to pair up with."""
+        if character == "$":
+            return self._plain and not _CLOSING_DOLLAR.search(self._whole, self._whole.find("$"))
+        if character == "_" or (self._plain and character in "*~`"):
+            return self._whole.count(character) == 1
+        return False
+
+
+def literal(character: str, dialect: Dialect) -> str:
+    if character in dialect.escapable:
+        return f"\\{character}"
+    return _ENTITIES.get(character) or f"&#{ord(character)};"
+
+
+def escape_line_start(line: str, dialect: Dialect) -> str:
+    if match := dialect.line_start.match(line):
+        end = match.end()
+        return line[: end - 1] + literal(line[end - 1], dialect) + line[end:]
+    return line
+
+
+def is_autolink(url: str) -> bool:
+    """Whether `<url>` shows the URL, and leads to it, unchanged."""
+    return _AUTOLINK.fullmatch(url) is not None
+
+
+def destination(url: str, tooltip: str = "") -> str:
+    """What goes between the parentheses of a link."""
+    url = _ENTITY_START.sub("&amp;", _URL_SYNTAX.sub(lambda match: quote(match[0]), url))
+    url = (
+        url.replace("(", "%28").replace(")", "%29")
+        if re.search(r"[()]", re.sub(r"\([^()']*\)", "", url))
+        else url
+    )
+    if not tooltip.strip():
+        return url
+    title = re.sub(r"""["'&<>\\`|()*_\[\]]""", lambda match: f"&#{ord(match[0])};", " ".join(tooltip.split()))
+    return f'{url} "{title}"'
+
+
+def backticks(source: str, at_least: int) -> str:
+    """A run of backticks longer than any in the source."""
+    longest = max(map(len, _BACKTICKS.findall(source))) if "`" in source else 0
+    return "`" * max(at_least, longest + 1)
+
+
+def code_span(source: str) -> str:
+    fence = backticks(source, 1)
+    padded = "`" in (source[0], source[-1]) or (source[0] == source[-1] == " " and source.strip(" "))
+    return f"{fence} {source} {fence}" if padded else f"{fence}{source}{fence}"
+
+
+def dollar_math(source: str) -> str | None:
+    """TeX that can stand between dollars, where a reader without math sees it as Markdown."""
+    lines = [line.strip() for line in source.replace("<", "\\lt ").splitlines() if line.strip()]
+    tex = "\n".join(lines)
+    return None if not tex or re.search(r"[`$]|~~~|\][(:]|\\\Z", tex) else tex

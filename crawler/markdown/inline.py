@@ -1,0 +1,199 @@
+"""Writes the inside of a paragraph, a heading or a cell."""
+
+import re
+import string
+import unicodedata
+from collections.abc import Sequence
+from html import escape
+from itertools import groupby
+
+from crawler.markdown import tree
+from crawler.markdown.dialect import Dialect
+from crawler.markdown.escaping import (
+    Escaper,
+    code_span,
+    destination,
+    dollar_math,
+    escape_line_start,
+    is_autolink,
+)
+from crawler.markdown.tree import Href, Node
+
+TAGS = {
+    tree.BOLD: "strong",
+    tree.ITALIC: "em",
+    tree.STRIKE: "del",
+    tree.UNDERLINE: "ins",
+    tree.SUBSCRIPT: "sub",
+    tree.SUPERSCRIPT: "sup",
+}
+_DELIMITERS = {tree.BOLD: "**", tree.ITALIC: "*", tree.STRIKE: "~~"}
+_STARS = tree.BOLD | tree.ITALIC
+_LINE_END = re.compile(r"\r\n?|[\v\f]")
+_DEFINITION = re.compile(r"\[(?:\\.|[^\\\[\]])*+\]:", re.DOTALL)
+_BOX_OR_ALERT = re.compile(r"\[(?:[ xX]\](?!\()|!\w+\](?!\())")
+
+Atom = tuple[int, str]
+"""Finished Markdown, and the styles that have yet to go around it."""
+
+
+def write_paragraph(nodes: Sequence[Node], dialect: Dialect) -> str:
+    text = _Inline(nodes, dialect, in_cell=False).text
+    if "\n" in text:
+        lines = [escape_line_start(line.strip(" \t"), dialect) for line in text.split("\n")]
+        # An empty line would end the paragraph.
+        text = lines[0] + "".join(dialect.line_break + line if line else "<br>" for line in lines[1:])
+    else:
+        text = escape_line_start(text, dialect)
+    if text.startswith("[") and (_DEFINITION.match(text) or _BOX_OR_ALERT.match(text)):
+        linked = next((node.link for node in nodes if not tree.is_blank(node)), None)
+        return ("<span></span>" if linked else "\\") + text
+    return text
+
+
+def write_line(nodes: Sequence[Node], dialect: Dialect, *, in_cell: bool = False) -> str:
+    text = _Inline(nodes, dialect, in_cell=in_cell).text
+    return "<br>".join(line.strip(" \t") for line in text.split("\n")) if "\n" in text else text
+
+
+def anchor_tag(name: str) -> str:
+    return f'<a id="{escape(name)}"></a>' if name else ""
+
+
+class _Inline:
+    """The Markdown of some inline nodes, with a line feed for each break."""
+
+    def __init__(self, nodes: Sequence[Node], dialect: Dialect, *, in_cell: bool) -> None:
+        self._dialect = dialect
+        self._in_cell = in_cell
+        runs = _merged(nodes) if len(nodes) > 1 else nodes
+        whole = "".join([run.text for run in runs])
+        if not whole.isprintable() and _LINE_END.search(whole):
+            runs = [Node(r.kind, (), _LINE_END.sub("\n", r.text), r.style, r.link, r.attrs) for r in runs]
+        plain = len(runs) == 1 and runs[0].kind == "text" and not runs[0].style and not runs[0].link
+        self._escaper = Escaper(dialect, whole, plain=plain)
+        if plain:
+            self.text = self._pipes(self._escaper.text(runs[0].text.strip(), last=True))
+        else:
+            self.text = self._styled(self._atoms(runs), 0).strip()
+
+    def _atoms(self, runs: Sequence[Node]) -> list[Atom]:
+        atoms: list[Atom] = []
+        for link, group in groupby(runs, lambda run: run.link):
+            if isinstance(link, Href):
+                atoms.append(self._link(list(group), link))
+            else:
+                atoms += [(run.style, self._leaf(run, last=run is runs[-1])) for run in group]
+        return atoms
+
+    def _link(self, runs: list[Node], link: Href) -> Atom:
+        shared = ~tree.UNDERLINE
+        for run in runs:
+            shared &= run.style
+        atoms = [(run.style & ~shared & ~tree.UNDERLINE, self._leaf(run, in_link=True)) for run in runs]
+        before, label, after = _trimmed(self._styled(atoms, 0))
+        first = runs[0]
+        bare = len(runs) == 1 and first.kind == "text" and not first.style & tree.CODE and not link.tooltip
+        if bare and first.text.strip() == link.url and is_autolink(link.url):
+            return shared, f"{before}<{link.url}>{after}"
+        if not label:
+            return 0, before
+        return shared, f"{before}[{label}]({destination(link.url, link.tooltip)}){after}"
+
+    def _leaf(self, run: Node, *, last: bool = False, in_link: bool = False) -> str:
+        if run.kind == "anchor":
+            return anchor_tag(run.text)
+        if run.kind == "image":
+            alt = self._pipes(self._escaper.label(" ".join(run.text.split())))
+            return f"![{alt}]({destination(run.attrs['src'])})"
+        if run.kind == "math":
+            return self._math(" ".join(run.text.split()))
+        if run.style & tree.CODE:
+            return "\n".join(self._code(line) if line else "" for line in run.text.split("\n"))
+        if in_link:
+            return self._pipes(self._escaper.label(run.text))
+        return self._pipes(self._escaper.text(run.text, last=last and not run.style))
+
+    def _code(self, source: str) -> str:
+        # Python-Markdown looks for code spans before it splits a row; GFM does so after.
+        return self._pipes(code_span(source)) if self._dialect.gfm else code_span(source)
+
+    def _math(self, source: str) -> str:
+        if self._dialect.math == "dollars" and (tex := dollar_math(source)):
+            return self._pipes(f"${tex}$")
+        return f"${self._code(source)}$" if self._dialect.math == "backticks" else self._code(source)
+
+    def _pipes(self, text: str) -> str:
+        return text.replace("|", "\\|") if self._in_cell else text
+
+    def _styled(self, atoms: Sequence[Atom], active: int) -> str:
+        """Puts each style around the longest stretch that has it."""
+        pieces: list[Atom] = []
+        start = 0
+        while start < len(atoms):
+            styles, text = atoms[start]
+            styles &= ~(active | tree.CODE)
+            if not styles:
+                pieces.append((0, text))
+                start += 1
+                continue
+            end = start + 1
+            while end < len(atoms) and atoms[end][0] & styles:
+                styles &= atoms[end][0]
+                end += 1
+            style = styles & -styles
+            before, inner, after = _trimmed(self._styled(atoms[start:end], active | style))
+            pieces += [(0, before), (style, inner), (0, after)]
+            start = end
+        return self._joined([piece for piece in pieces if piece[1]], active)
+
+    def _joined(self, pieces: list[Atom], active: int) -> str:
+        out: list[str] = []
+        for index, (style, text) in enumerate(pieces):
+            if style and self._can_delimit(pieces, index, active):
+                text = f"{_DELIMITERS[style]}{text}{_DELIMITERS[style]}"
+            elif style:
+                text = f"<{TAGS[style]}>{text}</{TAGS[style]}>"
+            elif out and text[0] == "[" and out[-1][-1] == "!":
+                out[-1] = out[-1][:-1] + "\\!"
+            elif out and text[0] == "`" == out[-1][-1] and not out[-1].endswith("\\`"):
+                out.append("<span></span>")  # two code spans would run together
+            out.append(text)
+        return "".join(out)
+
+    def _can_delimit(self, pieces: list[Atom], index: int, active: int) -> bool:
+        """Whether delimiters would be read as such here (https://spec.commonmark.org/0.31.2/#delimiter-run)."""
+        style, text = pieces[index]
+        if style not in _DELIMITERS or (style == tree.STRIKE and not self._dialect.gfm):
+            return False
+        if index and pieces[index - 1][0]:
+            return False
+        before = pieces[index - 1][1][-1] if index else " "
+        after = pieces[index + 1][1][0] if index + 1 < len(pieces) and not pieces[index + 1][0] else " "
+        if style & _STARS and active & _STARS and before != " ":
+            return False  # it could close the style around it
+        return (text[0].isalnum() or _is_boundary(before)) and (text[-1].isalnum() or _is_boundary(after))
+
+
+def _merged(nodes: Sequence[Node]) -> list[Node]:
+    """Joins neighbouring text that looks the same, so that escaping sees it whole."""
+    runs: list[Node] = []
+    shown = (node for node in nodes if node.text or node.kind == "image")
+    for (kind, style, link), group in groupby(shown, lambda node: (node.kind, node.style, node.link)):
+        same = list(group)
+        if kind == "text" and len(same) > 1:
+            same = [Node(kind, (), "".join([node.text for node in same]), style, link)]
+        runs += same
+    return runs
+
+
+def _trimmed(text: str) -> tuple[str, str, str]:
+    inner = text.strip()
+    start = len(text) - len(text.lstrip())
+    return text[:start], inner, text[start + len(inner) :]
+
+
+def _is_boundary(character: str) -> bool:
+    if character.isascii():
+        return character in " \t\n" or character in string.punctuation
+    return unicodedata.category(character) in ("Zs", "Po", "Ps", "Pe", "Pi", "Pf", "Pd")

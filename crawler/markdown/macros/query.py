@@ -1,0 +1,165 @@
+"""The part of CQL that label macros use, answered from the export."""
+
+import re
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from crawler.markdown.resolver import PageInfo, Resolver
+from crawler.markdown.tree import Macro
+
+_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|\w++\(\)|!=|[^\s"'(),=!~<>]++|\S""")
+_ORDER_BY = re.compile(r"\sorder\s+by\s+(\w+)(?:\s+(asc|desc))?\s*$", re.IGNORECASE)
+_MAX_TOKENS = 300
+
+
+class NotUnderstood(Exception):
+    pass
+
+
+class _Clause(Struct):
+    matches: Callable[[PageInfo], bool]
+    labels: frozenset[str] | None = None
+    """Every match has one of these. None if it need have no label, so that the export cannot list them."""
+
+
+def query_of(macro: Macro) -> str:
+    """The macro's CQL, or the same for the older parameters."""
+    if cql := macro.get("cql"):
+        return cql
+    labels = re.findall(r"[^\s,\"\\]+", macro.get("labels", "label", ""))
+    every = macro.get("operator").lower() == "and"
+    optional = [label for label in labels if label[0] not in "+-" and not every]
+    terms = [f"label in ({_quoted(optional)})"] if optional else []
+    terms += [f'label {"!=" if n[0] == "-" else "="} "{n.lstrip("+-")}"' for n in labels if n not in optional]
+    default_space = "@self" if macro.name == "detailssummary" else ""
+    for field, value in (
+        ("space", macro.get("spaces", "space") or default_space),
+        ("type", macro.get("type")),
+    ):
+        if (values := re.findall(r"[^\s,\"\\]+", value)) and not {"@all", "all"}.intersection(values):
+            terms.append(f"{field} in ({_quoted(values)})")
+    return " and ".join(terms)
+
+
+def _quoted(values: list[str]) -> str:
+    return ", ".join("currentSpace()" if value == "@self" else f'"{value}"' for value in values)
+
+
+def search(cql: str, resolver: Resolver) -> list[PageInfo] | None:
+    """The matching pages, by title unless the query has an order. None if the export has no labels."""
+    order = _ORDER_BY.search(cql)
+    clause = _Parser(cql[: order.start()] if order else cql, resolver).parse()
+    if clause.labels is None:
+        raise NotUnderstood
+    found: dict[str, PageInfo] = {}
+    for label in sorted(clause.labels):
+        if (pages := resolver.labelled(label)) is None:
+            return None
+        found |= {page.id: page for page in pages if clause.matches(page)}
+    pages = sorted(found.values(), key=lambda page: (page.title.casefold(), page.id))
+    if order:
+        field = order[1].lower()
+        pages.sort(
+            key=lambda page: {"created": page.created_at, "lastmodified": page.modified_at}.get(field, "")
+        )
+    return pages[::-1] if order and (order[2] or "").lower() == "desc" else pages
+
+
+class _Parser:
+    def __init__(self, cql: str, resolver: Resolver) -> None:
+        self._tokens = _TOKEN.findall(cql)[::-1]
+        self._resolver = resolver
+        if len(self._tokens) > _MAX_TOKENS or self._tokens.count("(") > 30:
+            raise NotUnderstood
+
+    def parse(self) -> _Clause:
+        clause = self._any()
+        if self._tokens:
+            raise NotUnderstood
+        return clause
+
+    def _take(self, word: str) -> bool:
+        if self._tokens and self._tokens[-1].lower() == word:
+            self._tokens.pop()
+            return True
+        return False
+
+    def _next(self) -> str:
+        if not self._tokens:
+            raise NotUnderstood
+        return str(self._tokens.pop())
+
+    def _expect(self, word: str) -> None:
+        if not self._take(word):
+            raise NotUnderstood
+
+    def _any(self) -> _Clause:
+        clauses = [self._all()]
+        while self._take("or"):
+            clauses.append(self._all())
+        bounds = [clause.labels for clause in clauses if clause.labels is not None]
+        labels = frozenset().union(*bounds) if len(bounds) == len(clauses) else None
+        return _Clause(lambda page: any(clause.matches(page) for clause in clauses), labels)
+
+    def _all(self) -> _Clause:
+        clauses = [self._term()]
+        while self._take("and"):
+            clauses.append(self._term())
+        labels = next((clause.labels for clause in clauses if clause.labels is not None), None)
+        return _Clause(lambda page: all(clause.matches(page) for clause in clauses), labels)
+
+    def _term(self) -> _Clause:
+        negated = self._take("not")
+        if self._take("("):
+            clause = self._any()
+            self._expect(")")
+        else:
+            field = self._next().lower()
+            negated ^= self._take("not")
+            operator = self._next().lower()
+            negated ^= operator == "!="
+            clause = self._comparison(field, operator)
+        return _Clause(lambda page: not clause.matches(page)) if negated else clause
+
+    def _comparison(self, field: str, operator: str) -> _Clause:
+        if operator == "in":
+            self._expect("(")
+            values = {self._value()}
+            while self._take(","):
+                values.add(self._value())
+            self._expect(")")
+        elif operator in ("=", "!=") or (operator, field) == ("~", "title"):
+            values = {self._value()}
+        else:
+            raise NotUnderstood
+        if operator == "~":
+            return _Clause(lambda page: any(value.strip("*") in page.title.lower() for value in values))
+        facts = self._facts(field)
+        labels = frozenset(values) if field in ("label", "labeltext") else None
+        return _Clause(lambda page: any(fact.lower() in values for fact in facts(page)), labels)
+
+    def _value(self) -> str:
+        token = self._next().lower()
+        if token[0] in "\"'":
+            token = re.sub(r"\\(.)", r"\1", token[1:-1])
+        if not token.endswith("()"):
+            return token
+        here = self._resolver.here()
+        if here is None or token not in ("currentspace()", "currentcontent()"):
+            raise NotUnderstood
+        return here.space_key.lower() if token == "currentspace()" else here.id
+
+    def _facts(self, field: str) -> Callable[[PageInfo], tuple[str, ...]]:
+        facts: dict[str, Callable[[PageInfo], tuple[str, ...]]] = {
+            **dict.fromkeys(("label", "labeltext"), lambda page: page.labels),
+            **dict.fromkeys(("space", "space.key"), lambda page: (page.space_key,)),
+            **dict.fromkeys(("id", "content"), lambda page: (page.id,)),
+            "type": lambda page: ("blogpost" if page.blogpost else "page",),
+            "title": lambda page: (page.title,),
+            "ancestor": lambda page: self._resolver.lineage(page.id),
+            "parent": lambda page: self._resolver.lineage(page.id)[:1],
+        }
+        if field not in facts:
+            raise NotUnderstood
+        return facts[field]

@@ -1,0 +1,80 @@
+"""Writes pipe tables."""
+
+from collections.abc import Sequence
+
+from crawler.markdown import tree
+from crawler.markdown.dialect import Dialect
+from crawler.markdown.inline import write_line
+from crawler.markdown.markup import box
+from crawler.markdown.tree import Node
+
+_BULLETS = "•◦▪"
+# An em space survives after a <br>, and reads as an indent in the source too.
+_INDENT = "\u2003"
+
+
+def fits_pipes(table: Node) -> bool:
+    cells = [cell for row in table.children for cell in row.children]
+    return all(len(cell.attrs) == 1 and _fits_line(cell.children) for cell in cells)
+
+
+def _fits_line(blocks: Sequence[Node]) -> bool:
+    for block in blocks:
+        if block.kind != "paragraph" and not (block.kind in ("list", "item") and _fits_line(block.children)):
+            return False
+    return True
+
+
+def write_pipe_table(table: Node, dialect: Dialect) -> str:
+    rows = [row.children for row in table.children]
+    width = max(map(len, rows), default=0)
+    if not width:
+        return ""
+    # A pipe table must have a header, and to promote a row of data would change its meaning.
+    header = rows.pop(0) if _is_header(rows[0]) else ()
+    titles = [write_line(_flattened(cell.children), dialect, in_cell=True) for cell in header]
+    lines = [_row(titles + [""] * (width - len(titles))), _row(["---"] * width)]
+    for row in rows:
+        cells = []
+        for cell in row:
+            nodes = _flattened(cell.children)
+            nodes = tree.styled(nodes, tree.BOLD) if cell.attrs["header"] else nodes
+            cells.append(write_line(nodes, dialect, in_cell=True))
+        lines.append(_row(cells))
+    return "\n".join(lines)
+
+
+def _is_header(row: Sequence[Node]) -> bool:
+    """Header cells, but for an empty corner; or, as people also make headers, bold text throughout."""
+    if any(cell.attrs["header"] for cell in row):
+        return all(cell.attrs["header"] or all(map(tree.is_blank, cell.children)) for cell in row)
+    words = [node for node in tree.walk(row) if node.kind == "text" and node.text.strip()]
+    return len(words) > 1 and all(node.style & tree.BOLD for node in words)
+
+
+def _row(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _flattened(blocks: Sequence[Node]) -> Sequence[Node]:
+    if len(blocks) == 1 and blocks[0].kind == "paragraph":
+        return blocks[0].children
+    nodes: list[Node] = []
+    _flatten(blocks, 0, nodes)
+    return nodes
+
+
+def _flatten(blocks: Sequence[Node], depth: int, out: list[Node], marker: str = "") -> None:
+    """Adds a line for each paragraph. `marker` opens the first, when the blocks are those of a list item."""
+    blocks = [block for block in blocks if not tree.is_blank(block)]
+    if marker and not (blocks and blocks[0].kind == "paragraph"):
+        blocks.insert(0, tree.paragraph())
+    for block in blocks:
+        if block.kind == "paragraph":
+            out += [tree.text("\n" + _INDENT * (depth - bool(marker)) + marker), *block.children]
+            marker = ""
+            continue
+        start = block.attrs["start"]
+        for index, item in enumerate(block.children):
+            bullet = f"{_BULLETS[depth % len(_BULLETS)]} " if start is None else f"{start + index}. "
+            _flatten(item.children, depth + 1, out, box(item) or bullet)

@@ -1,0 +1,117 @@
+"""A forgiving reader of storage format's markup.
+
+An XML parser refuses `&nbsp;`, undeclared prefixes and the ill-formed bodies of old sites, and changes the
+line ends in CDATA; an HTML parser does not know CDATA. This one accepts anything, and expands no declared
+entity.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container, Iterator, Mapping
+from html import unescape
+from html.entities import html5
+
+from msgspec import Struct
+
+from crawler.markdown.tree import MAX_DEPTH, NO_ATTRS, too_deep
+
+_MARKUP = re.compile(
+    r"""<(?:
+        (/?[A-Za-z][\w:.-]*+) ( /? | \s(?:[^<>"']++|"[^"]*+"|'[^']*+')*+ | \s[^<>]*+ ) >
+      | !\[CDATA\[ (.*?) (?:\]\]>|\Z)
+      | !--(?:(?!<!--).)*?--> | \?[^<>]*+> | ![A-Z][^<>]*+>?
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
+_ATTRIBUTE = re.compile(r"""(?<!\S)([\w:.-]++)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
+_ENTITY = re.compile(r"&(?:#[0-9]{1,8}|#[xX][0-9a-fA-F]{1,8}|(\w{1,32}));")
+_VOID = frozenset({"br", "hr", "img", "col", "wbr", "input", "meta", "link"})
+_CELL = ("p", "td", "th")
+_LEFT_OPEN = {
+    "p": ("p",),
+    "li": ("p", "li"),
+    "td": _CELL,
+    "th": _CELL,
+    "tr": (*_CELL, "tr"),
+    **dict.fromkeys(("ac:parameter", "ac:rich-text-body", "ac:plain-text-body"), ("ac:parameter",)),
+}
+"""The elements that a start tag closes, if their end tag was left out."""
+
+
+class Element(Struct, gc=False):
+    tag: str
+    attrs: Mapping[str, str]
+    children: list[Element | str]
+
+    def get(self, name: str) -> str:
+        return self.attrs.get(name, "")
+
+    def elements(self) -> Iterator[Element]:
+        return (child for child in self.children if isinstance(child, Element))
+
+    def find(self, *tags: str) -> Element | None:
+        return next((child for child in self.elements() if child.tag in tags), None)
+
+    def descendants(self) -> Iterator[Element | str]:
+        stack = self.children[::-1]
+        while stack:
+            yield (child := stack.pop())
+            if isinstance(child, Element):
+                stack += child.children[::-1]
+
+    def text(self) -> str:
+        """All the text inside, exactly."""
+        return "".join(c if isinstance(c, str) else "\n" * (c.tag == "br") for c in self.descendants())
+
+
+def parse_xhtml(source: str, known_tags: Container[str]) -> Element:
+    parts = _MARKUP.split(source)
+    names = set(parts[1::4])
+    top = root = Element("", NO_ATTRS, [_decoded(parts[0])])
+    stack = [root]
+    for name, rest, cdata, tail in zip(parts[1::4], parts[2::4], parts[3::4], parts[4::4], strict=True):
+        if name is None:
+            if cdata is not None:
+                top.children.append(Element("#cdata", NO_ATTRS, [cdata]))
+        elif name[0] == "/":
+            _close(stack, name[1:].lower())
+            top = stack[-1]
+        else:
+            tag = name.lower()
+            empty = tag in _VOID or rest[-1:] == "/"
+            if tag in known_tags or empty or ":" in tag or f"/{name}" in names:
+                while top.tag in _LEFT_OPEN.get(tag, ()):
+                    stack.pop()
+                    top = stack[-1]
+                element = Element(tag, _attributes(rest) if len(rest) > 2 else NO_ATTRS, [])
+                top.children.append(element)
+                if not empty:
+                    stack.append(top := element)
+                    if len(stack) > MAX_DEPTH + 2:  # the root and the paragraph
+                        raise too_deep()
+            else:
+                tail = f"<{name}{rest}>{tail}"  # never a tag, but text such as List<String>
+        if tail:
+            top.children.append(_decoded(tail) if "&" in tail else tail)
+    return root
+
+
+def _close(stack: list[Element], tag: str) -> None:
+    if stack[-1].tag == tag:
+        stack.pop()
+        return
+    for index in range(len(stack) - 2, 0, -1):
+        if stack[index].tag == tag:
+            del stack[index:]
+            return
+
+
+def _attributes(source: str) -> dict[str, str]:
+    return {name.lower(): _decoded(a or b or c) for name, a, b, c in _ATTRIBUTE.findall(source)}
+
+
+def _decoded(source: str) -> str:
+    return _ENTITY.sub(
+        lambda match: html5.get(f"{match[1]};", match[0]) if match[1] else unescape(match[0]), source
+    )
