@@ -2,6 +2,7 @@
 
 import base64
 import re
+from ipaddress import ip_address
 from urllib.parse import SplitResult, parse_qsl, quote, quote_plus, unquote, unquote_plus, urlsplit
 
 from msgspec.structs import replace
@@ -47,6 +48,15 @@ def origin(url: str) -> str | None:
     """Scheme, host and port in one spelling; None unless `url` is an absolute http(s) URL."""
     parts = _split(url)
     return f"{parts.scheme}://{_authority(parts)}" if parts else None
+
+
+def is_loopback(url: str) -> bool:
+    host = (urlsplit(url).hostname or "").rstrip(".")
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
 def parse_address(url: str, site: str) -> Address | None:

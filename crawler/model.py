@@ -73,7 +73,7 @@ class Attachment(Value, frozen=True):
     file_id: str = ""
     """What ADF media nodes call it."""
     link: str = ""
-    """Data Center's download link, relative to the site."""
+    """Where to download it, relative to the site, if its id does not tell."""
 
 
 class Comment(Value, frozen=True):

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from ipaddress import ip_address
 
 from yarl import URL
 
@@ -44,12 +43,3 @@ def likely_bases(url: URL, flavour: str) -> list[str]:
 
 def is_atlassian_hosted(url: URL) -> bool:
     return (url.host or "").endswith(".atlassian.net")
-
-
-def is_loopback(url: URL) -> bool:
-    host = (url.host or "").rstrip(".")
-    try:
-        address = ip_address(host)
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
-    return (getattr(address, "ipv4_mapped", None) or address).is_loopback

@@ -2,9 +2,9 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 
-from crawler.confluence.together import slices, together
 from crawler.errors import RequestError
 from crawler.model import Fetched, Node
+from crawler.tasks import batched, together
 
 Answers = dict[str, Fetched | RequestError]
 Fetch = Callable[[Sequence[Node]], Awaitable[Answers]]
@@ -15,7 +15,7 @@ async def in_batches(fetch: Fetch, nodes: Sequence[Node], size: int) -> Answers:
     by_kind: dict[str, list[Node]] = {}
     for node in nodes:
         by_kind.setdefault(node.kind, []).append(node)
-    return await _each(fetch, [batch for group in by_kind.values() for batch in slices(group, size)])
+    return await _each(fetch, [batch for group in by_kind.values() for batch in batched(group, size)])
 
 
 def worth_another_way(error: RequestError) -> bool:
@@ -27,8 +27,9 @@ def gone() -> RequestError:
     return RequestError("the page is no longer there: it was deleted, moved away or restricted", status=404)
 
 
-def bodiless() -> RequestError:
-    return RequestError("the site sent the page without its body")
+class BodilessError(RequestError):
+    def __init__(self) -> None:
+        super().__init__("the site sent the page without its body")
 
 
 async def _each(fetch: Fetch, batches: list[Sequence[Node]]) -> Answers:
@@ -44,4 +45,4 @@ async def _halving(fetch: Fetch, nodes: Sequence[Node]) -> Answers:
             # A 404 for the request as a whole does not say that its pages are gone.
             failure = RequestError(str(error), status=None if error.status == 404 else error.status)
             return {node.id: failure for node in nodes}
-    return await _each(fetch, slices(nodes, (len(nodes) + 1) // 2))
+    return await _each(fetch, batched(nodes, (len(nodes) + 1) // 2))

@@ -7,7 +7,8 @@ from contextlib import asynccontextmanager
 import anyio.to_thread
 from yarl import URL
 
-from crawler.confluence.bases import is_atlassian_hosted, is_loopback, likely_bases, web_address
+from crawler.addresses import is_loopback
+from crawler.confluence.bases import is_atlassian_hosted, likely_bases, web_address
 from crawler.confluence.client import Client
 from crawler.confluence.cloud import CloudClient
 from crawler.confluence.datacenter import DataCenterClient
@@ -152,10 +153,10 @@ class Discovery:
 
     def _could_be_hosted(self) -> bool:
         """Credentials for a local or unencrypted site must never travel to Atlassian."""
-        return self._url.scheme == "https" and not is_loopback(self._url)
+        return self._url.scheme == "https" and not is_loopback(str(self._url))
 
     async def _required_gateway(self) -> str:
-        if not self._could_be_hosted() and not is_loopback(URL(self._gateway)):
+        if not self._could_be_hosted() and not is_loopback(self._gateway):
             raise SettingsError(
                 "CONFLUENCE_AUTH_MODE=scoped is for a Cloud site on HTTPS. Else set CONFLUENCE_API_URL."
             )

@@ -9,10 +9,10 @@ from crawler.confluence import content
 from crawler.confluence.paging import Pager
 from crawler.confluence.replies import Row, dig, flag, number, optional_id, required_id, text
 from crawler.confluence.routes import route
-from crawler.confluence.together import together
 from crawler.confluence.transport import Transport
 from crawler.errors import RequestError
 from crawler.model import AttachmentRow, Node, NodeRow, Space, Survey
+from crawler.tasks import together
 
 T = TypeVar("T")
 

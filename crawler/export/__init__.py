@@ -17,11 +17,11 @@ from crawler.export.reporter import Reporter
 from crawler.export.run import Run
 from crawler.export.scope.site_tree import SiteTree
 from crawler.export.scope.targets import read_request, resolve_targets
-from crawler.export.tasks import as_guest
 from crawler.result import Check, ExportResult, Verification
 from crawler.settings import Settings
 from crawler.store.opening import open_folder
 from crawler.store.verification import verify_folder
+from crawler.tasks import as_guest
 
 __all__ = ["export_space", "validate", "verify"]
 

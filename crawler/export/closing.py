@@ -12,11 +12,11 @@ from crawler.export.context import Context
 from crawler.export.entries import Entry
 from crawler.export.pages.composing import placed
 from crawler.export.profiles import Sections
-from crawler.export.tasks import compute
 from crawler.markdown import render_index
 from crawler.markdown.resolver import Branch
 from crawler.store.folder import sha256
 from crawler.store.records import ContainerRecord, Manifest, PageRecord, RunTimes
+from crawler.tasks import compute
 
 
 async def close(

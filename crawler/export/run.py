@@ -24,9 +24,9 @@ from crawler.export.scope.site_tree import SiteTree
 from crawler.export.scope.targets import Request, resolve_targets
 from crawler.export.survey.inquiry import Inquiry
 from crawler.export.survey.leads import Leads
-from crawler.export.tasks import compute
 from crawler.result import Counts, ExportResult, PageNote
 from crawler.store.records import Manifest
+from crawler.tasks import compute
 
 # A page that failed, or a live doc that changed, is known only once the pages that refer to it may have been
 # written. One more round puts those right, and a second those that refer to them.
@@ -49,8 +49,9 @@ class Run:
         scope = await ScopeFinder(context, targets, self._tree, self._leads, self._inquiry).find()
         catalog = await compute(self._catalog, scope)
         writer = await self._write_pages(catalog)
-        # A token that has lapsed can look like pages and files that are gone.
-        if await compute(self._removes_something, catalog):
+        # A token that has lapsed can look like failures, or like pages and files that are gone.
+        troubled = bool(context.reporter.failures or context.reporter.warnings)
+        if troubled or await compute(self._removes_something, catalog):
             await context.client.confirm_identity()
         manifest = await close(
             context, catalog, writer.failed, started_at, [n.id for n in (*targets.seeds, *targets.roots)]

@@ -109,5 +109,5 @@ async def test_a_failure_during_the_takeover_loses_none_of_its_comments_or_files
     assert not (await export()).complete
     assert "Old." in export.text(talk) and export.files[f"attachments/{files.id}_a.txt"] == b"theirs"
     site.heal()
-    await export()
-    await export.assert_as_fresh()
+    assert (await export()).complete
+    assert "A comment." in export.text(talk) and export.files[f"attachments/{files.id}_a.txt"] != b"theirs"

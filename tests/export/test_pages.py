@@ -149,3 +149,15 @@ async def test_the_corpus_exports_whole(shared, site, export, body_format, count
     assert result.complete
     assert result.counts.pages == count
     assert export.mentions("attachment://") == []
+
+
+@cloud_only
+async def test_blank_adf_is_not_believed_while_the_storage_body_fails(wiki, site, export):
+    page = wiki.add_page(
+        "Legacy", bodies.raw(adf={"type": "doc", "content": []}, storage="<p>Only here.</p>")
+    )
+    site.break_body(page, "storage")
+    assert [failure.page_id for failure in (await export()).failures] == [page.id]
+    site.heal()
+    await export()
+    assert "Only here." in export.text(page)

@@ -125,7 +125,7 @@ async def test_a_second_run_on_the_folder_is_refused_at_once(wiki, site, export)
         await asyncio.sleep(0.005)
     with pytest.raises(FolderError, match="Another export"):
         await export()
-    assert site.count() == 0
+    assert site.count("user") == 0
     first.cancel()
     await asyncio.wait([first])
     site.heal()

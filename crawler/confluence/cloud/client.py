@@ -6,17 +6,17 @@ from functools import partial
 
 from crawler.confluence import content
 from crawler.confluence.base import BaseClient, refusal_ends_run
-from crawler.confluence.batches import Answers, bodiless, gone, in_batches, worth_another_way
+from crawler.confluence.batches import Answers, BodilessError, gone, in_batches, worth_another_way
 from crawler.confluence.client import Receiver, T
 from crawler.confluence.cloud import rows
 from crawler.confluence.cloud.comments import CommentWalk
 from crawler.confluence.paging import Pager
 from crawler.confluence.replies import Row, number, required_id, text
 from crawler.confluence.routes import route
-from crawler.confluence.together import slices, together
 from crawler.confluence.transport import download
 from crawler.errors import RequestError
 from crawler.model import Attachment, BodyFormat, Comment, CommentGuide, Fetched, Kind, Node, Space
+from crawler.tasks import batched, together
 
 LIMIT = 250
 DEEPEST = 10
@@ -43,7 +43,7 @@ class CloudClient(BaseClient):
         # Cloud answers 400 to a batch with an id that no page can have.
         missing = [node_id for node_id in dict.fromkeys(ids) if re.fullmatch("[0-9]{1,18}", node_id)]
         for kind in content.BODY_KINDS:
-            batches = await together(partial(self._by_id, "listing", kind), slices(missing, LIMIT))
+            batches = await together(partial(self._by_id, "listing", kind), batched(missing, LIMIT))
             nodes = {node.id: node for batch in batches for node in map(partial(rows.page, kind, ""), batch)}
             found += nodes.values()
             missing = [node_id for node_id in missing if node_id not in nodes]
@@ -83,7 +83,11 @@ class CloudClient(BaseClient):
         for node_id, fallback in stored.items():
             first = answers[node_id]
             is_blank_page = isinstance(first, Fetched) and first.body.text.strip()
-            if not is_blank_page or (isinstance(fallback, Fetched) and fallback.body.text):
+            # Blank ADF stands only if storage agrees. A failure there may hide the page's text.
+            agrees = isinstance(fallback, BodilessError) or (
+                isinstance(fallback, Fetched) and not fallback.body.text
+            )
+            if not (is_blank_page and agrees):
                 answers[node_id] = fallback
         return answers
 
@@ -102,7 +106,7 @@ class CloudClient(BaseClient):
 
     async def user_names(self, ids: Collection[str]) -> dict[str, str]:
         names = {}
-        for batch in slices(sorted(set(ids) - {""}), LIMIT):
+        for batch in batched(sorted(set(ids) - {""}), LIMIT):
             pager = Pager(self._transport, "users", "/api/v2/users-bulk", dict, key="accountId")
             for user in await pager.first_batch({"accountIds": batch}):
                 if name := text(user, "displayName") or text(user, "publicName"):
@@ -154,7 +158,7 @@ class CloudClient(BaseClient):
             space_id = space_ids[text(row, "id")]
             node, body = rows.page(kind, space_id, row), rows.body(row, body_format)
             if node.space_id == space_id:
-                answers[node.id] = bodiless() if body is None else Fetched(node, body)
+                answers[node.id] = BodilessError() if body is None else Fetched(node, body)
         if missing := space_ids.keys() - answers.keys():
             await self.confirm_identity()
             answers.update((node_id, gone()) for node_id in missing)

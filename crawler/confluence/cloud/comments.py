@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from crawler.confluence.cloud import rows
 from crawler.confluence.paging import Pager
 from crawler.confluence.replies import Row, moment, number, text
-from crawler.confluence.together import together
 from crawler.confluence.transport import Transport
 from crawler.errors import RequestError
 from crawler.model import Body, BodyFormat, Comment, CommentGuide, Node
+from crawler.tasks import together
 
 
 class Place(NamedTuple):

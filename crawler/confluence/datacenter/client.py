@@ -7,18 +7,18 @@ from urllib.parse import quote
 
 from crawler.confluence import content
 from crawler.confluence.base import BaseClient, refusal_ends_run
-from crawler.confluence.batches import Answers, bodiless, gone, in_batches
+from crawler.confluence.batches import Answers, BodilessError, gone, in_batches
 from crawler.confluence.client import Receiver, T
 from crawler.confluence.datacenter import rows
 from crawler.confluence.datacenter.lookup import Lookup
 from crawler.confluence.paging import Pager, PagingError
 from crawler.confluence.replies import SAFE_ID, Row, text
 from crawler.confluence.routes import route
-from crawler.confluence.together import slices, together
 from crawler.confluence.transport import Transport, download
 from crawler.errors import RequestError
 from crawler.model import Attachment, Comment, CommentGuide, Fetched, Kind, Node, Space
 from crawler.settings import Settings
+from crawler.tasks import batched, together
 
 LIMIT = 200
 BODY_EXPANSIONS = f"body.storage,{rows.PAGE_EXPANSIONS}"
@@ -58,7 +58,7 @@ class DataCenterClient(BaseClient):
     async def nodes(self, ids: Collection[str]) -> list[Node]:
         wanted = list(filter(SAFE_ID.fullmatch, dict.fromkeys(ids)))
         fetch = partial(self._lookup.all, "listing", expand=rows.PAGE_EXPANSIONS)
-        batches = await together(fetch, slices(wanted, self.batch_size))
+        batches = await together(fetch, batched(wanted, self.batch_size))
         return [node for batch in batches for row in batch if (node := self._reader.page(row))]
 
     async def container(self, node_id: str, kind: Kind) -> Node | None:
@@ -165,7 +165,7 @@ class DataCenterClient(BaseClient):
         node, body = self._reader.page(row, listed.space_id), rows.body(row)
         if node is None or node.space_id != listed.space_id:
             return gone()
-        return bodiless() if body is None else Fetched(node, body)
+        return BodilessError() if body is None else Fetched(node, body)
 
     async def _ask_name(self, user: str) -> None:
         """A mention gives a user key or a user name, and does not say which."""

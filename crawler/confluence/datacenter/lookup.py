@@ -7,10 +7,10 @@ from crawler.confluence import content
 from crawler.confluence.paging import Pager
 from crawler.confluence.replies import Row, number, text
 from crawler.confluence.routes import Query, route
-from crawler.confluence.together import together
 from crawler.confluence.transport import Transport
 from crawler.errors import RequestError
 from crawler.model import Node
+from crawler.tasks import together
 
 
 class UnaskedRowError(RequestError):

@@ -15,13 +15,13 @@ from crawler.export.digests import file_versions
 from crawler.export.entries import Entry
 from crawler.export.survey.inquiry import Inquiry
 from crawler.export.survey.leads import Leads
-from crawler.export.tasks import compute, for_each
 from crawler.model import Attachment
 from crawler.result import FileResult
 from crawler.settings.sections import AttachmentSettings
 from crawler.store.confluence2md import their_name
 from crawler.store.names import attachment_name, fold
 from crawler.store.records import FileRecord
+from crawler.tasks import compute, for_each
 
 _MIB = 1024 * 1024
 _MANY_FILES = 200

@@ -12,9 +12,9 @@ from crawler.export.pages.attachments import Attachments
 from crawler.export.pages.composing import Draft
 from crawler.export.pages.people import People
 from crawler.export.pages.sources import Sources
-from crawler.export.tasks import compute, for_each
 from crawler.markdown import Document, render_comments, render_page
 from crawler.model import Comment, Fetched
+from crawler.tasks import compute, for_each
 
 T = TypeVar("T")
 # About 10 ms of work. Below it, a thread would cost more than it spares the loop.

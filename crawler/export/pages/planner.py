@@ -12,10 +12,10 @@ from crawler.export.pages.discussions import Discussions
 from crawler.export.pages.people import People
 from crawler.export.reporter import log
 from crawler.export.survey.inquiry import Inquiry
-from crawler.export.tasks import compute, for_each
 from crawler.markdown import RENDERER_VERSION
 from crawler.settings import Settings
 from crawler.store.records import PageRecord
+from crawler.tasks import compute, for_each
 from crawler.version import __version__
 
 

@@ -8,8 +8,8 @@ import anyio
 from crawler.confluence.client import Client
 from crawler.errors import RequestError
 from crawler.export.entries import Entry
-from crawler.export.tasks import batched
 from crawler.model import Fetched
+from crawler.tasks import batched
 
 _CACHED_CHARACTERS = 16_000_000
 

@@ -20,11 +20,11 @@ from crawler.export.pages.discussions import Discussions
 from crawler.export.pages.drafting import Drafter, convert
 from crawler.export.pages.people import People
 from crawler.export.pages.planner import inputs_digest, options_digest
-from crawler.export.tasks import batched, for_each, task_group
 from crawler.markdown import parse
 from crawler.model import Comment, Fetched
 from crawler.store.folder import sha256
 from crawler.store.records import PageRecord
+from crawler.tasks import batched, for_each, task_group
 
 Outcome = Literal["written", "unchanged", "failed"]
 Job = tuple[Entry, Fetched | RequestError]

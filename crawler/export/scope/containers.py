@@ -6,8 +6,8 @@ from crawler.errors import RequestError
 from crawler.export.context import Context
 from crawler.export.scope.site_tree import SiteTree
 from crawler.export.survey.leads import Leads
-from crawler.export.tasks import for_each
 from crawler.model import Kind, Node
+from crawler.tasks import for_each
 
 
 class ContainerFinder:

@@ -16,9 +16,9 @@ from crawler.export.scope.targets import Targets, resolve_exclusions
 from crawler.export.survey.audit import REQUESTS_PER_PAGE, Surveyor
 from crawler.export.survey.inquiry import Inquiry
 from crawler.export.survey.leads import Leads
-from crawler.export.tasks import compute
 from crawler.model import Node, Space
 from crawler.store.records import CRAWL_TARGET, PageRecord, page_target, space_target
+from crawler.tasks import compute
 
 Claims = dict[str, tuple[str, ...]]
 """By node id, the targets of this run that take it in."""

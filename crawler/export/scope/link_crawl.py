@@ -9,8 +9,8 @@ from crawler.export.reporter import log
 from crawler.export.scope.containers import ContainerFinder
 from crawler.export.scope.link_finder import linked_pages
 from crawler.export.scope.site_tree import SiteTree
-from crawler.export.tasks import batched, compute, for_each
 from crawler.model import Node
+from crawler.tasks import batched, compute, for_each
 
 
 class LinkCrawl:

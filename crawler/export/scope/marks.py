@@ -9,9 +9,9 @@ from crawler.export.reporter import log
 from crawler.export.scope.site_tree import SiteTree, ancestors
 from crawler.export.survey.inquiry import Inquiry, Question
 from crawler.export.survey.leads import Leads
-from crawler.export.tasks import compute, for_each
 from crawler.model import Node
 from crawler.store.records import ContainerRecord, PageRecord, Restriction
+from crawler.tasks import compute, for_each
 
 T = TypeVar("T")
 
@@ -76,11 +76,11 @@ class Marks:
 
         async def ask(node: Node) -> None:
             answers[node.id] = await question.take(node)
-            if len(answers) % 1000 == 0:
+            if len(answers) % 1000 == 0 and len(answers) < len(nodes):
                 log.info("Read the %s of %d of %d pages", what, len(answers), len(nodes))
 
-        if to_ask:
-            log.info("Asking %d pages for their %s", len(to_ask), what)
+        if unasked := sum(node.id not in question.kept for node in to_ask):
+            log.info("Asking %d pages for their %s", unasked, what)
         await for_each(to_ask, ask, self._context.workers)
         return answers
 

@@ -7,10 +7,10 @@ from crawler.addresses import Address
 from crawler.confluence.client import Client
 from crawler.errors import RequestError
 from crawler.export.reporter import log
-from crawler.export.tasks import for_each
 from crawler.model import Kind, Node, Space
 from crawler.settings import Settings
 from crawler.store.names import fold
+from crawler.tasks import for_each
 
 
 class SiteTree:

@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from ipaddress import ip_address
-from urllib.parse import urlsplit
 
-from crawler.addresses import Address, origin, parse_address
+from crawler.addresses import Address, is_loopback, origin, parse_address
 from crawler.errors import SettingsError
 from crawler.export.scope.site_tree import SiteTree
 from crawler.model import Node, Space
@@ -23,12 +21,7 @@ class Request:
 
     @property
     def in_the_clear(self) -> bool:
-        parts = urlsplit(self.url)
-        try:
-            loopback = ip_address(parts.hostname or "").is_loopback
-        except ValueError:
-            loopback = parts.hostname == "localhost"
-        return parts.scheme == "http" and not loopback
+        return (origin(self.url) or "").startswith("http:") and not is_loopback(self.url)
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from crawler.export.digests import comments_digest, file_versions
 from crawler.export.reporter import log
 from crawler.export.survey.inquiry import Inquiry, Question
 from crawler.export.survey.leads import Leads
-from crawler.export.tasks import compute, for_each
 from crawler.model import Node, Space
+from crawler.tasks import compute, for_each
 
 REQUESTS_PER_PAGE = 5
 """What asking a page costs: labels, restriction, files, and two kinds of comments."""

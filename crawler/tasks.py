@@ -11,7 +11,10 @@ from anyio.abc import TaskGroup
 from crawler.errors import CrawlerError
 
 T = TypeVar("T")
+R = TypeVar("R")
 P = ParamSpec("P")
+# Enough to fill the default request slots, while a page with thousands of comments starts no more tasks.
+_SIDE_BY_SIDE = 16
 
 
 @asynccontextmanager
@@ -50,6 +53,19 @@ async def for_each(items: Collection[T], work: Callable[[T], Awaitable[object]],
         for _ in range(min(workers, len(items))):
             group.start_soon(worker)
     return None
+
+
+async def together(work: Callable[[T], Awaitable[R]], items: Sequence[T]) -> list[R]:
+    """The results of `work`, in the order of `items`."""
+    if len(items) < 2:
+        return [await work(item) for item in items]
+    results: dict[int, R] = {}
+
+    async def keep(index: int) -> None:
+        results[index] = await work(items[index])
+
+    await for_each(range(len(items)), keep, _SIDE_BY_SIDE)
+    return [results[index] for index in range(len(items))]
 
 
 def batched(items: Sequence[T], size: int) -> list[Sequence[T]]:
