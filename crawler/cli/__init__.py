@@ -13,12 +13,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command and return its exit code."""
     try:
         invocation = command.main(argv, standalone_mode=False, windows_expand_args=False)
+        if not isinstance(invocation, Invocation):
+            return 0
+        # Imported late, so that --help and --version answer at once.
+        from crawler.cli.session import run
+
+        return run(invocation)
     except click.UsageError as error:
         show(sys.stderr, f"error: {explain_usage(error)}")
         return error.exit_code
-    if not isinstance(invocation, Invocation):
-        return 0
-    # Imported late, so that --help and --version answer at once.
-    from crawler.cli.session import run
-
-    return run(invocation)
+    except (KeyboardInterrupt, click.Abort):  # before the session has taken the signals over
+        return 130

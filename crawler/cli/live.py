@@ -16,12 +16,12 @@ from crawler.cli.tally import Tally
 @contextmanager
 def live_display(tally: Tally) -> Iterator[None]:
     """While it lasts, what is written to standard error appears above it."""
-    console = Console(stderr=True)
+    console = Console(stderr=True, soft_wrap=True)
     spinner = Spinner("line" if console.options.ascii_only else "dots", style="cyan")
 
     def render() -> RenderableType:
         row = Table.grid(padding=(0, 1))
-        bar = [ProgressBar(tally.plan.pages, tally.pages, width=20)] if tally.plan else []
+        bar = [ProgressBar(1, tally.share_done(), width=20)] if tally.plan else []
         row.add_row(spinner, *bar, Text(tally.amounts()))
         return Group(row, Text(f"  {tally.pace()}", style="dim"))
 

@@ -1,10 +1,11 @@
 """One run of the command: logs, signals, and every ending turned into a line and an exit code."""
 
+import gc
 import json
-import re
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 from crawler.cli.arguments import Invocation
@@ -19,16 +20,34 @@ def run(invocation: Invocation) -> int:
     with logging_for(invocation), Interrupts(partial(_report_signal, invocation)) as interrupts:
         try:
             # Imported with the signal handlers in place: this is most of the start-up time.
-            from crawler.cli.actions import perform
+            with _without_garbage_collection():
+                from crawler.cli.actions import perform
 
             return interrupts.run(partial(perform, invocation))
         except CrawlerError as error:
-            return _report(invocation, error.exit_code, str(error), getattr(error, "__notes__", ()))
+            details = [*getattr(error, "__notes__", ()), *_frames(invocation, error.__cause__)]
+            return _report(invocation, error.exit_code, str(error), details)
         except Exception as error:
-            cause = re.sub(r"\?\S+", "?...", f"{type(error).__name__}: {error}")  # a query may be a signature
-            frames = "".join(traceback.format_tb(error.__traceback__)).splitlines()
-            message = f"Unexpected {cause}. This is a bug; please report it with the output of --verbose"
-            return _report(invocation, CrawlerError.exit_code, message, frames if invocation.verbose else ())
+            message = f"Unexpected {type(error).__name__}; please report this with the output of --verbose"
+            return _report(invocation, CrawlerError.exit_code, message, _frames(invocation, error))
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """What imports create lives as long as the process, so searching it for garbage only costs time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _frames(invocation: Invocation, error: BaseException | None) -> list[str]:
+    """For --verbose: where a bug struck. Its message is left out, as it may hold a signed URL."""
+    if error is None or not invocation.verbose:
+        return []
+    return "".join(traceback.format_tb(error.__traceback__)).splitlines()
 
 
 def _report_signal(invocation: Invocation, exit_code: int) -> None:

@@ -42,7 +42,7 @@ def _facts(result: ExportResult) -> Iterator[tuple[str, str]]:
     if counts.pages_left_out:
         yield "Left out", f"{counted(counts.pages_left_out, 'page')}, by your settings"
     if counts.attachments_skipped:
-        reasons = _tallied(Counter(file.reason for file in result.skipped_files if file.reason), most=3)
+        reasons = "; ".join(sorted({file.reason for file in result.skipped_files if file.reason}))
         yield "Skipped", counted(counts.attachments_skipped, "file") + (f": {reasons}" if reasons else "")
     if result.failures:
         yield "Failed", counted(len(result.failures), "page")

@@ -17,7 +17,7 @@ class Tally:
         self.pages = self.files = self.bytes = self.problems = 0
         self._planned_at = self._paused_until = clock()
         self._request_counts: deque[tuple[float, int]] = deque(maxlen=_RATE_WINDOW_SECONDS)
-        self._requests = 0
+        self._requests = self._files_tried = 0
 
     def add(self, event: Event) -> None:
         now = self.clock()
@@ -26,9 +26,11 @@ class Tally:
                 self.plan, self._planned_at = event, now
             case PageDone():
                 self.pages += 1
-            case FileDone(result) if not (result.skipped or result.error):
-                self.files += 1
-                self.bytes += result.size
+            case FileDone(result):
+                self._files_tried += 1
+                if not (result.skipped or result.error):
+                    self.files += 1
+                    self.bytes += result.size
             case Warned():
                 self.problems += 1
             case Throttled(seconds):
@@ -57,6 +59,14 @@ class Tally:
             return ""
         since, requests_then = self._request_counts[0]
         rate = f"{60 * (self._requests - requests_then) / max(now - since, 1):,.0f} requests/min"
-        if not 0 < self.pages < self.plan.pages:
-            return rate
-        return f"{rate}, about {duration(elapsed * (self.plan.pages - self.pages) / self.pages)} left"
+        done = self.share_done()
+        return f"{rate}, about {duration(elapsed * (1 - done) / done)} left" if 0 < done < 1 else rate
+
+    def share_done(self) -> float:
+        """Of pages or of downloads, whichever lags: pages without files finish early."""
+        if self.plan is None:
+            return 0
+        pages = self.pages / self.plan.pages if self.plan.pages else 1
+        if self.plan.files and pages < 1:
+            return min(pages, self._files_tried / self.plan.files)
+        return pages

@@ -93,7 +93,7 @@ def test_a_bug_is_one_line_without_the_signature_of_a_url(fails, run, monkeypatc
         raise KeyError("/file?signature=" + "abc")
 
     monkeypatch.setattr("crawler.export.export_space", broken)
-    assert "Unexpected KeyError: '/file?..." in fails(1)
+    assert "Unexpected KeyError" in fails(1)
     verbose = run("--verbose").err
     assert "in broken" in verbose
     assert "signature=abc" not in verbose

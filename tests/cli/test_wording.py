@@ -34,6 +34,16 @@ def test_off_a_terminal_a_line_comes_now_and_then(caplog):
     ]
 
 
+def test_the_time_left_follows_the_downloads_when_they_lag():
+    clock = Clock()
+    tally = Tally(clock)
+    tally.add(Planned(pages=2, unchanged=0, files=10, requests=0))
+    tally.add(PageDone("1", "Title", "written", "a.md", requests=0))
+    tally.add(FileDone(FileResult("2", "a", "a.png"), requests=0))
+    clock.now = 5
+    assert tally.pace().endswith("about 45 s left")
+
+
 def test_a_pause_counts_down_and_ends():
     clock = Clock()
     tally = Tally(clock)
