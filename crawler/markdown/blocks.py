@@ -95,7 +95,8 @@ def _callout_type(node: Node, dialect: Dialect) -> str:
 
 def _under(first_line: str, written: Sequence[tuple[Node, str]]) -> str:
     """A quote that opens with a callout's marker."""
-    gap = "\n" if written and written[0][0].kind == "paragraph" else "\n\n"
+    close = first_line.endswith("]") and written and written[0][0].kind == "paragraph"
+    gap = "\n" if close else "\n\n"
     return _quoted(f"{first_line}{gap}{_joined(written)}" if written else first_line)
 
 
@@ -153,14 +154,15 @@ def _list(node: Node, dialect: Dialect) -> str:
 def _item(marker: str, checkbox: str, written: list[tuple[Node, str]], indent: str) -> str:
     if not written:
         return marker + checkbox if checkbox else marker.rstrip()
+    if checkbox and written[0][0].kind != "paragraph":
+        written.insert(0, (tree.paragraph(), "&nbsp;"))  # a box is read only before text
     first, text = written[0]
     if len(written) > 1:
         second, following = written[1]
         tight = first.kind == "paragraph" and second.kind == "list" and _INTERRUPTS_PARAGRAPH.match(following)
         text = f"{text}\n{_joined(written[1:])}" if tight and "\n\n" not in following else _joined(written)
-    if first.kind in ("list", "rule") or (checkbox and first.kind != "paragraph"):
-        # On the marker's line, it would be read as a rule or as the task's text.
-        return (marker + checkbox if checkbox else marker.rstrip()) + _indented(f"\n{text}", indent)
+    if first.kind in ("list", "rule"):  # on the marker's line, dashes would add up to a rule
+        return marker.rstrip() + _indented(f"\n{text}", indent)
     return marker + checkbox + _indented(text, indent)
 
 

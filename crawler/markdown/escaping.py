@@ -1,8 +1,10 @@
 """Keeps text from being read as markup, with as few escapes as will do."""
 
 import re
+from functools import cached_property
 from urllib.parse import quote
 
+from crawler.markdown import tree
 from crawler.markdown.dialect import Dialect
 
 _SUSPECT = re.compile(r"[\\`*_~<&\[\]$#=%^|]")
@@ -13,20 +15,21 @@ _CLOSING_DOLLAR = re.compile(r"\S\$(?![0-9A-Za-z])")
 _URL_SYNTAX = re.compile(r"""[\s\x00-\x1f\x7f<>\\`|"]""")
 _ENTITY_START = re.compile(r"&(?=#?\w+;)")
 _BACKTICKS = re.compile("`+")
+_NO_TAG = re.compile(r"[^A-Za-z/!?]")
+_PAIRS_WITH = {"*": tree.BOLD | tree.ITALIC, "~": tree.STRIKE, "`": tree.CODE, "_": 0}
 _ENTITIES = {"<": "&lt;", "&": "&amp;"}
 
 
 class Escaper:
     """Escapes the runs of text in one paragraph, heading or cell."""
 
-    def __init__(self, dialect: Dialect, whole: str, *, plain: bool) -> None:
-        """`whole` is all its text, and `plain` says that it has no markup of ours to pair up with."""
+    def __init__(self, dialect: Dialect, whole: str, styles: int) -> None:
+        """`whole` is all its text, and `styles` all the styles in it."""
         self._dialect = dialect
         self._whole = whole
-        self._plain = plain
+        self._styles = styles
         self._suspect = _SUSPECT.search(whole) is not None
         self._has_urls = dialect.gfm and ("://" in whole or "www." in whole)
-        self._harmless: dict[str, bool] = {}
 
     def text(self, run: str, *, last: bool = False) -> str:
         if not self._has_urls:
@@ -64,25 +67,28 @@ class Escaper:
         return re.sub(r":(?=//)|(?<=www)\.", r"\\\g<0>", escaped)
 
     def _replacement(self, match: re.Match[str]) -> str:
-        found = match[0]
-        character = found[0]
-        if character not in self._harmless:
-            self._harmless[character] = self._is_harmless(character)
-        if self._harmless[character]:
-            return found
-        if character == "<" and "@" not in self._whole[:2000] and len(self._whole) <= 2000:
-            following = match.string[match.end() : match.end() + 1]
-            if following and following in "0123456789=->":  # neither a tag nor an e-mail address
-                return found
-        return literal(character, self._dialect) * len(found)
+        start, end = match.span()
+        if self._is_harmless(match.string[start - 1 : start], match[0], match.string[end : end + 1]):
+            return match[0]
+        return literal(match[0][0], self._dialect) * (end - start)
 
-    def _is_harmless(self, character: str) -> bool:
+    def _is_harmless(self, preceding: str, found: str, following: str) -> bool:
         """Whether a delimiter has nothing to pair up with."""
-        if character == "$":
-            return self._plain and not _CLOSING_DOLLAR.search(self._whole, self._whole.find("$"))
-        if character == "_" or (self._plain and character in "*~`"):
-            return self._whole.count(character) == 1
-        return False
+        if found == "<":  # neither a tag nor an e-mail address
+            return bool(_NO_TAG.match(following)) and not self._counts["@"]
+        if found == "$":
+            return not self._styles & tree.CODE and not self._has_closing_dollar
+        if found == "~" and self._styles and not (following.isalnum() and preceding.isalnum()):
+            return False  # GFM looks past a tilde to see what touches a star
+        return found in _PAIRS_WITH and self._counts[found] == 1 and not self._styles & _PAIRS_WITH[found]
+
+    @cached_property
+    def _counts(self) -> dict[str, int]:
+        return {character: self._whole.count(character) for character in (*_PAIRS_WITH, "@")}
+
+    @cached_property
+    def _has_closing_dollar(self) -> bool:
+        return _CLOSING_DOLLAR.search(self._whole, self._whole.find("$")) is not None
 
 
 def literal(character: str, dialect: Dialect) -> str:

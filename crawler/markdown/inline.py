@@ -30,6 +30,7 @@ TAGS = {
 _DELIMITERS = {tree.BOLD: "**", tree.ITALIC: "*", tree.STRIKE: "~~"}
 _STARS = tree.BOLD | tree.ITALIC
 _LINE_END = re.compile(r"\r\n?|[\v\f]")
+_TAG_START = re.compile(r"<[A-Za-z/!?]")
 _DEFINITION = re.compile(r"\[(?:\\.|[^\\\[\]])*+\]:", re.DOTALL)
 _BOX_OR_ALERT = re.compile(r"\[(?:[ xX]\](?!\()|!\w+\](?!\())")
 
@@ -70,9 +71,11 @@ class _Inline:
         whole = "".join([run.text for run in runs])
         if not whole.isprintable() and _LINE_END.search(whole):
             runs = [Node(r.kind, (), _LINE_END.sub("\n", r.text), r.style, r.link, r.attrs) for r in runs]
-        plain = len(runs) == 1 and runs[0].kind == "text" and not runs[0].style and not runs[0].link
-        self._escaper = Escaper(dialect, whole, plain=plain)
-        if plain:
+        styles = tree.CODE if in_cell and not dialect.gfm else 0  # its backticks pair up across a row
+        for run in runs:
+            styles |= run.style | (run.kind == "math") * tree.CODE
+        self._escaper = Escaper(dialect, whole, styles)
+        if len(runs) == 1 and not styles and runs[0].kind == "text" and not runs[0].link:
             self.text = self._pipes(self._escaper.text(runs[0].text.strip(), last=True))
         else:
             self.text = self._styled(self._atoms(runs), 0).strip()
@@ -115,8 +118,12 @@ class _Inline:
         return self._pipes(self._escaper.text(run.text, last=last and not run.style))
 
     def _code(self, source: str) -> str:
-        # Python-Markdown looks for code spans before it splits a row; GFM does so after.
-        return self._pipes(code_span(source)) if self._dialect.gfm else code_span(source)
+        if self._dialect.gfm:
+            return self._pipes(code_span(source))
+        # Python-Markdown looks for tags first, then for code spans, and only then splits a row.
+        if _TAG_START.search(source):
+            return f"<code>{self._pipes(self._escaper.label(source))}</code>"
+        return code_span(source)
 
     def _math(self, source: str) -> str:
         if self._dialect.math == "dollars" and (tex := dollar_math(source)):

@@ -33,7 +33,8 @@ def tag_of(node: Node) -> tuple[str, str]:
 
 
 def html_text(text: str) -> str:
-    return _LINE_END.sub("<br>", escape(text, quote=False))
+    # Python-Markdown replaces its marker for a table of contents even inside HTML.
+    return _LINE_END.sub("<br>", escape(text, quote=False)).replace("[TOC]", "&#91;TOC]")
 
 
 def write_html(nodes: Sequence[Node]) -> str:

@@ -49,7 +49,9 @@ def _content(parent: Element, style: int, link: Target | None) -> list[Node]:
             continue
         tag = child.tag
         inner = style | _css_style(child.attrs["style"]) if "style" in child.attrs else style
-        if tag == "p":
+        if tag == "p" and child.attrs.get("class") == "media-group":
+            nodes.append(Node("group", _apart(_content(child, inner, link))))
+        elif tag == "p":
             nodes.append(Node("paragraph", _content(child, inner, link)))
         elif reader := _READERS.get(tag):
             nodes += reader(child, inner, link)

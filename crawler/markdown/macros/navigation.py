@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 
 from crawler.markdown import tree
 from crawler.markdown.expansion import Expansion
-from crawler.markdown.links import name_of
 from crawler.markdown.listing import link_list
 from crawler.markdown.macros.parameters import name_filter, page_parameter
 from crawler.markdown.resolver import Branch, FileInfo, PageInfo, PageRef
@@ -94,7 +93,7 @@ def outside(what: str, page: PageRef, macro: Macro, expansion: Expansion) -> lis
     if page == PageRef():
         return expansion.unconverted(macro)
     target = Target(page)
-    link = Node("reference", (), name_of(target) if page.title else "", tree.ITALIC, target)
+    link = Node("reference", (), "", tree.ITALIC, target)
     words = [tree.text(f"({macro.name} macro: {what} ", tree.ITALIC), link]
     return [tree.paragraph(*words, tree.text(", not in this export)", tree.ITALIC)), *macro.body]
 

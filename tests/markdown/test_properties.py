@@ -1,0 +1,226 @@
+"""Generated documents, judged by what the reader's parser makes of the output."""
+
+import contextlib
+import json
+import os
+import re
+from html import escape
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from crawler.errors import ConversionError
+from crawler.markdown import GITHUB, MKDOCS, to_markdown
+from crawler.markdown.macros import MACROS
+from tests.markdown.reader import DIALECTS, Page
+from tests.markdown.sources import content_of, losses
+from tests.markdown.wiki import macro, node, render, text
+
+seeded = settings(
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=int(os.environ.get("MARKDOWN_EXAMPLES", "100")),
+    suppress_health_check=list(HealthCheck),
+)
+each_dialect = pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
+
+PIECES = [
+    *"\\`*_~<>&[]()!#$|-+=:.\"'^%{} \n\taZ1é한。😀\u00a0",
+    *(
+        "  ",
+        "**",
+        "```",
+        "~~~",
+        "1. ",
+        "1)",
+        "- ",
+        "---",
+        "===",
+        "[x] ",
+        "[a]: b",
+        "](x)",
+        "[!NOTE]",
+        "[^1]",
+        "!!! a",
+    ),
+    *(
+        "&amp;",
+        "&#35;",
+        "<b>",
+        "</td>",
+        "<!--",
+        "<a@b.c>",
+        "http://a.b/",
+        "www.a.b",
+        "a@b.co",
+        "|-|",
+        "[TOC]",
+        "    ",
+    ),
+]
+HOSTILE = [
+    *(
+        "<script>alert(1)</script>",
+        '<img src=x onerror="alert(1)">',
+        '" onclick="alert(1)',
+        "javascript:alert(1)",
+    ),
+    *(
+        " JaVa\tScript:alert(1)",
+        "javascript&colon;alert(1)",
+        "data:text/html,x",
+        "vbscript:x",
+        "[a](javascript:x)",
+    ),
+    *("<javascript:x>", "\n\n", "\r", "`", "```\n", "$", ")", "\\", "|", "https://a.b/", "x"),
+]
+words = st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join)
+hostile = st.lists(st.sampled_from(HOSTILE), min_size=1, max_size=3).map("".join)
+LINK = {"type": "link", "attrs": {"href": "https://example.com/a_(b)?c=d|e"}}
+marks = st.lists(st.sampled_from(["strong", "em", "strike", "code", "underline", "subsup", LINK]), max_size=3)
+
+
+def nodes(kind, children, most=3, **attrs):
+    content = st.lists(children, min_size=1, max_size=most)
+    return st.builds(
+        lambda inside, chosen: node(kind, *inside, **chosen), content, st.fixed_dictionaries(attrs)
+    )
+
+
+def documents(strings, inline):
+    def containers(block):
+        item = nodes("listItem", block)
+        cell = nodes("tableCell", block, 2, colspan=st.sampled_from([1, 1, 1, 2])) | nodes(
+            "tableHeader", block, 1
+        )
+        return st.one_of(
+            nodes("bulletList", item),
+            nodes("orderedList", item, order=st.sampled_from([1, 0, 9])),
+            nodes("taskList", nodes("taskItem", block, 2)),
+            nodes("blockquote", block),
+            nodes("panel", block),
+            nodes("expand", block, title=strings),
+            nodes("table", nodes("tableRow", cell, 2), 2),
+        )
+
+    leaves = st.one_of(
+        nodes("paragraph", inline, 5),
+        nodes("heading", inline, level=st.just(2)),
+        nodes("codeBlock", strings, 1, language=strings),
+        st.just(node("rule")),
+    )
+    return st.lists(st.recursive(leaves, containers, max_leaves=6), min_size=1, max_size=2)
+
+
+runs = st.builds(lambda value, chosen: text(value, *chosen), words, marks)
+
+
+@each_dialect
+@seeded
+@given(documents(words, runs))
+def test_any_text_in_any_container_survives(dialect, blocks):
+    source = content_of(json.dumps(node("doc", *blocks)), "adf")
+    page = Page(render(blocks, dialect).text, dialect)
+    assert losses(source, page, exact_code=dialect is not MKDOCS) == []
+
+
+@each_dialect
+@seeded
+@given(st.lists(runs, min_size=1, max_size=6))
+def test_a_paragraph_comes_back_with_no_character_or_style_added(dialect, inline):
+    def letters(content):
+        return [(c, styles) for value, styles in content.runs for c in value if not c.isspace()]
+
+    blocks = [node("paragraph", *inline)]
+    page = Page(render(blocks, dialect).text.removeprefix("# Guide\n"), dialect)
+    assert letters(page.content) == letters(content_of(json.dumps(node("doc", *blocks)), "adf"))
+
+
+def assert_harmless(page):
+    allowed = "h1 h2 p a img br hr ul ol li input pre code em strong del ins sub sup span div blockquote"
+    assert {tag for tag, _ in page.tags} <= {
+        *allowed.split(),
+        *["details", "summary", "table", "thead", "tbody", "tr", "th", "td"],
+    }
+    assert not [name for _, attrs in page.tags for name in attrs if name.startswith("on")]
+    for url in page.values("a", "href") + page.values("img", "src"):
+        assert not re.match(r"javascript:|vbscript:|data:(?!image/)", re.sub(r"\s", "", url).lower())
+
+
+def _link(href, title):
+    return {"type": "link", "attrs": {"href": href, "title": title}}
+
+
+hostile_inline = st.one_of(
+    st.builds(text, hostile, st.builds(_link, hostile, hostile), st.sampled_from(["code", "strong"])),
+    st.builds(text, hostile),
+    st.builds(
+        lambda kind, value, other: node(kind, url=value, alt=other, text=other, id=other),
+        st.sampled_from(["media", "inlineCard", "mention", "status", "emoji", "<script>"]),
+        hostile,
+        hostile,
+    ),
+)
+
+
+@each_dialect
+@seeded
+@given(documents(hostile, hostile_inline))
+def test_no_document_yields_a_script_a_handler_or_an_unsafe_link(dialect, blocks):
+    assert_harmless(Page(render(blocks, dialect).text, dialect))
+
+
+@each_dialect
+@pytest.mark.parametrize("value", ["".join(HOSTILE), "\n\n".join(HOSTILE), *HOSTILE[:6]], ids=range(8))
+def test_no_macro_yields_them_either(dialect, value):
+    params = dict.fromkeys(
+        ("_", "title", "url", "name", "body", "key", "language", "cql", "user"), escape(value)
+    )
+    calls = [macro(name, **params) for name in [*MACROS, escape(value)]]
+    plain = f"<ac:plain-text-body><![CDATA[{value}]]></ac:plain-text-body></ac:structured-macro>"
+    calls += [call.replace("</ac:structured-macro>", plain) for call in calls]
+    assert_harmless(Page(render("".join(calls), dialect).text, dialect))
+
+
+KINDS = "doc text paragraph heading table tableRow tableCell listItem orderedList media mediaSingle extension date"
+KEYS = (
+    "type content text attrs marks parameters macroParams extensionKey adf level order url timestamp colspan"
+)
+junk = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.floats()
+    | st.integers()
+    | st.sampled_from([*KINDS.split(), "\ud800", "\0", "toc"]),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.builds(
+            lambda kind, rest: {"type": kind, **rest},
+            st.sampled_from(KINDS.split()),
+            st.dictionaries(st.sampled_from(KEYS.split()), inner, max_size=4),
+        )
+    ),
+    max_leaves=12,
+)
+TAGS = "p li ul td tr table a pre h1 b ac:link ac:image ri:page ri:user ac:parameter ac:adf-extension ac:adf-node x:y"
+soup = st.lists(
+    st.sampled_from(
+        [
+            *(form.format(tag) for tag in TAGS.split() for form in ("<{}>", "</{}>", "<{}/>")),
+            *(f'<ac:structured-macro ac:name="{name}">' for name in MACROS),
+            *("<![CDATA[", "]]>", "<!--", "&", "&#0;", "&#xD800;", "<", '"', "a", "\udc00", "\r"),
+        ]
+    ),
+    max_size=15,
+).map("".join)
+
+
+@seeded
+@given(junk, soup)
+def test_malformed_input_raises_only_our_own_error(value, markup):
+    with contextlib.suppress(ConversionError):
+        assert b"\0" not in to_markdown(json.dumps(value)).encode()
+    assert b"\0" not in to_markdown(markup, "storage").encode()
+    assert render(markup, GITHUB).text.startswith("# Guide\n")
