@@ -30,7 +30,7 @@ class FileRef(Value, frozen=True):
 
 class Link(Value, frozen=True):
     href: str
-    """Percent-encoded where we built it. A local link has no fragment, and is empty for the page being written."""
+    """Encoded if we built it. A local link has no fragment; to the page being written, it is empty."""
     title: str | None = None
     """The page's title or the file's name, when known."""
     local: bool = False
@@ -71,7 +71,7 @@ class FileInfo(Value, frozen=True):
 
 
 class Source(Value, frozen=True):
-    """Another page's body. Its resolver reads references as that page does, and links from the page being written."""
+    """Another page's body. Its resolver reads as that page does, and links from the page being written."""
 
     page_id: str
     body: Body

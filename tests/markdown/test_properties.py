@@ -184,7 +184,10 @@ def test_no_macro_yields_them_either(dialect, value):
     assert_harmless(Page(render("".join(calls), dialect).text, dialect))
 
 
-KINDS = "doc text paragraph heading table tableRow tableCell listItem orderedList media mediaSingle extension date"
+KINDS = (
+    "doc text paragraph heading table tableRow tableCell listItem orderedList "
+    "media mediaSingle extension date"
+)
 KEYS = (
     "type content text attrs marks parameters macroParams extensionKey adf level order url timestamp colspan"
 )
@@ -204,7 +207,10 @@ junk = st.recursive(
     ),
     max_leaves=12,
 )
-TAGS = "p li ul td tr table a pre h1 b ac:link ac:image ri:page ri:user ac:parameter ac:adf-extension ac:adf-node x:y"
+TAGS = (
+    "p li ul td tr table a pre h1 b x:y "
+    "ac:link ac:image ri:page ri:user ac:parameter ac:adf-extension ac:adf-node"
+)
 soup = st.lists(
     st.sampled_from(
         [

@@ -136,10 +136,7 @@ class Wiki:
 
 def render(body, dialect=GITHUB, wiki=None):
     """Renders storage format, given as a string, or ADF blocks, as the page "Guide"."""
-    if isinstance(body, str):
-        source = Body(body, "storage")
-    else:
-        source = Body(json.dumps(node("doc", *body)), "adf")
+    source = Body(body, "storage") if isinstance(body, str) else Body(json.dumps(node("doc", *body)), "adf")
     return render_page(parse(source), "Guide", wiki or Wiki(), dialect)
 
 
