@@ -7,7 +7,7 @@ from urllib.parse import quote
 from crawler.markdown import tree
 from crawler.markdown.dialect import Dialect
 
-_SUSPECT = re.compile(r"[\\`*_~<&\[\]$#=%^|]")
+_SUSPECT = re.compile(r"[\\`*_~<&\[\]$#=%^|\r\v\f]")
 _BARE_URL = re.compile(r"((?:(?:https?|ftp)://|www\.)[^ \t\n]*)", re.IGNORECASE)
 _AUTOLINK = re.compile(r"(?:https?|ftp)://(?:(?!&#?\w+;)[^\s<>\\|`\x00-\x1f\x7f])+", re.IGNORECASE)
 _MORE_WORDS = re.compile(r" +\S")
@@ -18,6 +18,11 @@ _BACKTICKS = re.compile("`+")
 _NO_TAG = re.compile(r"[^A-Za-z/!?]")
 _PAIRS_WITH = {"*": tree.BOLD | tree.ITALIC, "~": tree.STRIKE, "`": tree.CODE, "_": 0}
 _ENTITIES = {"<": "&lt;", "&": "&amp;"}
+
+
+def is_plain(text: str) -> bool:
+    """Whether nothing in the text needs escaping, as in most."""
+    return not _SUSPECT.search(text) and "://" not in text and "www." not in text
 
 
 class Escaper:

@@ -139,7 +139,7 @@ class Expansion:
             aliases = [name for child in children if (name := _anchor_name(child))]
             children = [child for child in children if not _anchor_name(child)]
         blocks = _as_blocks(self._expand(children))
-        if not blocks or blocks[0].kind != "paragraph" or not tree.plain_text(blocks[:1]).strip():
+        if not blocks or blocks[0].kind != "paragraph" or not tree.plain_text(blocks[0].children).strip():
             return blocks
         words, anchor = blocks[0].children, Node("anchor")
         one_line = [_on_one_line(word) for word in words]

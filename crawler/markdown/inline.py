@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from html import escape
 from itertools import groupby
+from operator import attrgetter
 
 from crawler.markdown import tree
 from crawler.markdown.dialect import Dialect
@@ -16,6 +17,7 @@ from crawler.markdown.escaping import (
     dollar_math,
     escape_line_start,
     is_autolink,
+    is_plain,
 )
 from crawler.markdown.tree import Href, Node
 
@@ -33,13 +35,15 @@ _LINE_END = re.compile(r"\r\n?|[\v\f]")
 _TAG_START = re.compile(r"<[A-Za-z/!?]")
 _DEFINITION = re.compile(r"\[(?:\\.|[^\\\[\]])*+\]:", re.DOTALL)
 _BOX_OR_ALERT = re.compile(r"\[(?:[ xX]\](?!\()|!\w+\](?!\())")
+_LOOK = attrgetter("kind", "style", "link")
+_LINK = attrgetter("link")
 
 Atom = tuple[int, str]
 """Finished Markdown, and the styles that have yet to go around it."""
 
 
 def write_paragraph(nodes: Sequence[Node], dialect: Dialect) -> str:
-    text = _Inline(nodes, dialect, in_cell=False).text
+    text = _write(nodes, dialect, in_cell=False)
     if "\n" in text:
         lines = [escape_line_start(line.strip(" \t"), dialect) for line in text.split("\n")]
         # An empty line would end the paragraph.
@@ -53,12 +57,20 @@ def write_paragraph(nodes: Sequence[Node], dialect: Dialect) -> str:
 
 
 def write_line(nodes: Sequence[Node], dialect: Dialect, *, in_cell: bool = False) -> str:
-    text = _Inline(nodes, dialect, in_cell=in_cell).text
+    text = _write(nodes, dialect, in_cell=in_cell)
     return "<br>".join(line.strip(" \t") for line in text.split("\n")) if "\n" in text else text
 
 
 def anchor_tag(name: str) -> str:
     return f'<a id="{escape(name)}"></a>' if name else ""
+
+
+def _write(nodes: Sequence[Node], dialect: Dialect, *, in_cell: bool) -> str:
+    if len(nodes) == 1:
+        only = nodes[0]
+        if only.kind == "text" and not only.style and not only.link and is_plain(only.text):
+            return only.text.strip()
+    return _Inline(nodes, dialect, in_cell=in_cell).text
 
 
 class _Inline:
@@ -69,7 +81,7 @@ class _Inline:
         self._in_cell = in_cell
         runs = _merged(nodes) if len(nodes) > 1 else nodes
         whole = "".join([run.text for run in runs])
-        if not whole.isprintable() and _LINE_END.search(whole):
+        if "\r" in whole or "\v" in whole or "\f" in whole:
             runs = [Node(r.kind, (), _LINE_END.sub("\n", r.text), r.style, r.link, r.attrs) for r in runs]
         styles = tree.CODE if in_cell and not dialect.gfm else 0  # its backticks pair up across a row
         for run in runs:
@@ -82,7 +94,7 @@ class _Inline:
 
     def _atoms(self, runs: Sequence[Node]) -> list[Atom]:
         atoms: list[Atom] = []
-        for link, group in groupby(runs, lambda run: run.link):
+        for link, group in groupby(runs, _LINK):
             if isinstance(link, Href):
                 atoms.append(self._link(list(group), link))
             else:
@@ -185,8 +197,8 @@ class _Inline:
 def _merged(nodes: Sequence[Node]) -> list[Node]:
     """Joins neighbouring text that looks the same, so that escaping sees it whole."""
     runs: list[Node] = []
-    shown = (node for node in nodes if node.text or node.kind == "image")
-    for (kind, style, link), group in groupby(shown, lambda node: (node.kind, node.style, node.link)):
+    shown = [node for node in nodes if node.text or node.kind == "image"]
+    for (kind, style, link), group in groupby(shown, _LOOK):
         same = list(group)
         if kind == "text" and len(same) > 1:
             same = [Node(kind, (), "".join([node.text for node in same]), style, link)]

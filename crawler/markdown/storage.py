@@ -48,10 +48,11 @@ def _content(parent: Element, style: int, link: Target | None) -> list[Node]:
             nodes.append(Node("text", (), _SPACES.sub(" ", child) if "\n" in child else child, style, link))
             continue
         tag = child.tag
-        inner = style | _css_style(child.attrs["style"]) if "style" in child.attrs else style
-        if tag == "p" and child.attrs.get("class") == "media-group":
-            nodes.append(Node("group", _apart(_content(child, inner, link))))
-        elif tag == "p":
+        inner = style
+        if child.attrs:
+            inner |= _css_style(child.attrs["style"]) if "style" in child.attrs else 0
+            tag = "div" if tag == "p" and child.attrs.get("class") == "media-group" else tag
+        if tag == "p":
             nodes.append(Node("paragraph", _content(child, inner, link)))
         elif reader := _READERS.get(tag):
             nodes += reader(child, inner, link)

@@ -134,10 +134,10 @@ def media(target: Target, alt: str, *, shown: bool, link: Target | None = None) 
 
 def cell(children: Sequence[Node], *, header: bool, spans: Mapping[str, Any] = NO_ATTRS) -> Node:
     attrs: dict[str, int] = {"header": header}
-    for name in ("colspan", "rowspan"):
+    for name in ("colspan", "rowspan") if spans else ():
         if (value := spans.get(name, 1)) != 1 and (span := whole_number(value) or 1) > 1:
             attrs[name] = span
-    return Node("cell", children, attrs=attrs)
+    return Node("cell", children, "", 0, None, attrs)
 
 
 def list_of(children: Iterable[Node], start: int | None = None) -> Node:
@@ -198,4 +198,6 @@ def depth_of(nodes: Sequence[Node]) -> int:
 
 
 def plain_text(nodes: Sequence[Node]) -> str:
+    if len(nodes) == 1 and nodes[0].kind == "text":
+        return nodes[0].text
     return "".join([node.text for node in walk(nodes) if node.kind in ("text", "math")])

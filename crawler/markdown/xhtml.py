@@ -27,16 +27,15 @@ _MARKUP = re.compile(
 _ATTRIBUTE = re.compile(r"""(?<!\S)([\w:.-]++)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
 _ENTITY = re.compile(r"&(?:#[0-9]{1,8}|#[xX][0-9a-fA-F]{1,8}|(\w{1,32}));")
 _VOID = frozenset({"br", "hr", "img", "col", "wbr", "input", "meta", "link"})
-_CELL = ("p", "td", "th")
-_LEFT_OPEN = {
-    "p": ("p",),
-    "li": ("p", "li"),
-    "td": _CELL,
-    "th": _CELL,
-    "tr": (*_CELL, "tr"),
-    **dict.fromkeys(("ac:parameter", "ac:rich-text-body", "ac:plain-text-body"), ("ac:parameter",)),
+_CLOSED_BY = {
+    "p": {"p", "li", "td", "th", "tr"},
+    "li": {"li"},
+    "td": {"td", "th", "tr"},
+    "th": {"td", "th", "tr"},
+    "tr": {"tr"},
+    "ac:parameter": {"ac:parameter", "ac:rich-text-body", "ac:plain-text-body"},
 }
-"""The elements that a start tag closes, if their end tag was left out."""
+"""The start tags that close an element whose end tag was left out."""
 
 
 class Element(Struct, gc=False):
@@ -51,7 +50,10 @@ class Element(Struct, gc=False):
         return (child for child in self.children if isinstance(child, Element))
 
     def find(self, *tags: str) -> Element | None:
-        return next((child for child in self.elements() if child.tag in tags), None)
+        for child in self.children:
+            if isinstance(child, Element) and child.tag in tags:
+                return child
+        return None
 
     def descendants(self) -> Iterator[Element | str]:
         stack = self.children[::-1]
@@ -62,6 +64,8 @@ class Element(Struct, gc=False):
 
     def text(self) -> str:
         """All the text inside, exactly."""
+        if len(self.children) == 1 and isinstance(self.children[0], str):
+            return self.children[0]
         return "".join(c if isinstance(c, str) else "\n" * (c.tag == "br") for c in self.descendants())
 
 
@@ -75,16 +79,19 @@ def parse_xhtml(source: str, known_tags: Container[str]) -> Element:
             if cdata is not None:
                 top.children.append(Element("#cdata", NO_ATTRS, [cdata]))
         elif name[0] == "/":
-            _close(stack, name[1:].lower())
+            if name[1:] == top.tag:
+                stack.pop()
+            else:
+                _close(stack, name[1:].lower())
             top = stack[-1]
         else:
             tag = name.lower()
-            empty = tag in _VOID or rest[-1:] == "/"
+            empty = tag in _VOID or (rest and rest[-1] == "/")
             if tag in known_tags or empty or ":" in tag or f"/{name}" in names:
-                while top.tag in _LEFT_OPEN.get(tag, ()):
+                while tag in _CLOSED_BY.get(top.tag, ()):
                     stack.pop()
                     top = stack[-1]
-                element = Element(tag, _attributes(rest) if len(rest) > 2 else NO_ATTRS, [])
+                element = Element(tag, _attributes(rest) if rest else NO_ATTRS, [])
                 top.children.append(element)
                 if not empty:
                     stack.append(top := element)
@@ -98,10 +105,7 @@ def parse_xhtml(source: str, known_tags: Container[str]) -> Element:
 
 
 def _close(stack: list[Element], tag: str) -> None:
-    if stack[-1].tag == tag:
-        stack.pop()
-        return
-    for index in range(len(stack) - 2, 0, -1):
+    for index in range(len(stack) - 1, 0, -1):
         if stack[index].tag == tag:
             del stack[index:]
             return
@@ -112,6 +116,8 @@ def _attributes(source: str) -> dict[str, str]:
 
 
 def _decoded(source: str) -> str:
+    if "&" not in source:
+        return source
     return _ENTITY.sub(
         lambda match: html5.get(f"{match[1]};", match[0]) if match[1] else unescape(match[0]), source
     )
