@@ -24,6 +24,7 @@ _STYLES = {
 }
 _ESCAPES = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE)
 _FILE_NAME = re.compile(r"\.\w{1,8}$")
+_MACRO_PARAMETERS = ("config", "guestParams", "macroparams", "macroParams")
 _DAY_MS = 86_400_000
 
 
@@ -223,13 +224,14 @@ def _date(attrs: Attrs) -> Node:
 
 
 def _extension(attrs: Attrs, children: list[Node]) -> Node:
-    name = _string(attrs, "extensionKey") or "extension"
+    # A Forge app's key is "{app}/{environment}/static/{macro}".
+    name = _string(attrs, "extensionKey").rpartition("/static/")[2] or "extension"
     parameters = _mapping(attrs, "parameters")
     if name in ("legacy-content", "nested-table") and children:
         return Node("group", children)
     if name == "inline-external-image":
         return _media(parameters)
-    given = _mapping(parameters, "macroParams") or _mapping(parameters, "macroparams")
+    given = {key: value for place in _MACRO_PARAMETERS for key, value in _mapping(parameters, place).items()}
     params = {key.lower(): _string(_mapping(given, key), "value") or _string(given, key) for key in given}
     source = params.pop("__bodycontent", "")
     if name == "legacy-content":

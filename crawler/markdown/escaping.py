@@ -142,6 +142,6 @@ def code_span(source: str) -> str:
 
 def dollar_math(source: str) -> str | None:
     """TeX that can stand between dollars, where a reader without math sees it as Markdown."""
-    lines = [line.strip() for line in source.replace("<", "\\lt ").splitlines() if line.strip()]
+    lines = [line.strip() for line in re.sub("< ?", r"\\lt ", source).splitlines() if line.strip()]
     tex = "\n".join(lines)
     return None if not tex or re.search(r"[`$]|~~~|\][(:]|\\\Z", tex) else tex

@@ -173,6 +173,8 @@ class _Inline:
                 text = f"{_DELIMITERS[style]}{text}{_DELIMITERS[style]}"
             elif style:
                 text = f"<{TAGS[style]}>{text}</{TAGS[style]}>"
+            elif out and text[0] == " " == out[-1][-1]:
+                out[-1] = out[-1][:-1]  # a space on each side of a style's edge shows as one
             elif out and text[0] == "[" and out[-1][-1] == "!":
                 out[-1] = out[-1][:-1] + "\\!"
             elif out and text[0] == "`" == out[-1][-1] and not out[-1].endswith("\\`"):

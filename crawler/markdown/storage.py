@@ -230,20 +230,28 @@ def _plain_body(element: Element) -> str:
 
 
 def _adf_extension(element: Element, style: int, link: Target | None) -> list[Node]:
-    """ADF that storage format has no element for. The fallback repeats it as HTML."""
+    """ADF that storage format has no element for. The fallback repeats it, as HTML or as it is."""
     node, fallback = element.find("ac:adf-node"), element.find("ac:adf-fallback")
     nodes = _adf_node(node, style, link) if node else []
-    if fallback and not any(
-        inner.text.strip() for inner in tree.walk(nodes) if inner.kind in ("text", "code")
-    ):
-        return [*nodes, Node("group", _content(fallback, style, link))]
-    return nodes
+    if fallback is None or (node and fallback.find("ac:adf-node")):
+        return nodes
+    if any(inner.text.strip() for inner in tree.walk(nodes) if inner.kind in ("text", "code")):
+        return nodes
+    return [*nodes, Node("group", _content(fallback, style, link))]
 
 
 def _adf_node(element: Element, style: int, link: Target | None) -> list[Node]:
-    attrs = {_camel_case(c.get("key")): c.text() for c in element.elements() if c.tag == "ac:adf-attribute"}
+    attrs = _adf_values(element, "ac:adf-attribute")
     children = [node for node in _content(element, style, link) if node.kind != "text" or node.text != " "]
     return [adf_node(_camel_case(element.get("type")) or "doc", attrs, children)]
+
+
+def _adf_values(element: Element, tag: str) -> dict[str, object]:
+    values: dict[str, object] = {}
+    for child in element.elements():
+        if child.tag == tag:
+            values[_camel_case(child.get("key"))] = _adf_values(child, "ac:adf-parameter") or child.text()
+    return values
 
 
 def _camel_case(name: str) -> str:

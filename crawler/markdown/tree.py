@@ -28,7 +28,7 @@ from crawler.markdown.resolver import FileRef, PageRef
 from crawler.model import Value
 
 MAX_DEPTH = 200
-"""How many containers may enclose a paragraph. Every recursive walk spends at most three frames on each."""
+"""How many containers may enclose a paragraph. Every recursive walk spends at most four frames on each."""
 
 BOLD, ITALIC, STRIKE, UNDERLINE, SUBSCRIPT, SUPERSCRIPT, CODE = (1 << bit for bit in range(7))
 INLINE = frozenset({"text", "image", "anchor", "math"})

@@ -8,15 +8,8 @@ from xml.etree import ElementTree
 from tests.markdown.reader import STYLE_TAGS, Content
 
 NOT_PROSE = {
-    *(
-        "parameter",
-        "default-parameter",
-        "task-id",
-        "task-uuid",
-        "task-status",
-        "adf-attribute",
-        "adf-fallback",
-    ),
+    *("parameter", "default-parameter", "adf-attribute", "adf-fallback"),
+    *("task-id", "task-uuid", "task-status"),
 }
 ITEMS = {"listItem", "taskItem", "blockTaskItem", "decisionItem", "li", "task"}
 

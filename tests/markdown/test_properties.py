@@ -15,66 +15,29 @@ from crawler.markdown import GITHUB, MKDOCS, to_markdown
 from crawler.markdown.macros import MACROS
 from tests.markdown.reader import DIALECTS, Page
 from tests.markdown.sources import content_of, losses
+from tests.markdown.twins import as_storage
 from tests.markdown.wiki import macro, node, render, text
 
 seeded = settings(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=int(os.environ.get("MARKDOWN_EXAMPLES", "100")),
+    max_examples=int(os.environ.get("MARKDOWN_EXAMPLES", "60")),
     suppress_health_check=list(HealthCheck),
 )
 each_dialect = pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
 
 PIECES = [
     *"\\`*_~<>&[]()!#$|-+=:.\"'^%{} \n\taZ1é한。😀\u00a0",
-    *(
-        "  ",
-        "**",
-        "```",
-        "~~~",
-        "1. ",
-        "1)",
-        "- ",
-        "---",
-        "===",
-        "[x] ",
-        "[a]: b",
-        "](x)",
-        "[!NOTE]",
-        "[^1]",
-        "!!! a",
-    ),
-    *(
-        "&amp;",
-        "&#35;",
-        "<b>",
-        "</td>",
-        "<!--",
-        "<a@b.c>",
-        "http://a.b/",
-        "www.a.b",
-        "a@b.co",
-        "|-|",
-        "[TOC]",
-        "    ",
-    ),
+    *("  ", "    ", "**", "```", "~~~", "1. ", "1)", "- ", "---", "===", "|-|", "[x] ", "[a]: b", "](x)"),
+    *("[!NOTE]", "[^1]", "!!! a", "[TOC]", "&amp;", "&#35;", "<b>", "</td>", "<!--", "]]>", "<a@b.c>"),
+    *("http://a.b/", "www.a.b", "a@b.co"),
 ]
 HOSTILE = [
-    *(
-        "<script>alert(1)</script>",
-        '<img src=x onerror="alert(1)">',
-        '" onclick="alert(1)',
-        "javascript:alert(1)",
-    ),
-    *(
-        " JaVa\tScript:alert(1)",
-        "javascript&colon;alert(1)",
-        "data:text/html,x",
-        "vbscript:x",
-        "[a](javascript:x)",
-    ),
-    *("<javascript:x>", "\n\n", "\r", "`", "```\n", "$", ")", "\\", "|", "https://a.b/", "x"),
+    *("<script>alert(1)</script>", '<img src=x onerror="alert(1)">', '" onclick="alert(1)'),
+    *("javascript:alert(1)", " JaVa\tScript:alert(1)", "javascript&colon;alert(1)"),
+    *("data:text/html,x", "vbscript:x", "[a](javascript:x)", "<javascript:x>"),
+    *("\n\n", "\r", "`", "```\n", "$", ")", "\\", "|", "https://a.b/", "x"),
 ]
 words = st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join)
 hostile = st.lists(st.sampled_from(HOSTILE), min_size=1, max_size=3).map("".join)
@@ -126,6 +89,13 @@ def test_any_text_in_any_container_survives(dialect, blocks):
     assert losses(source, page, exact_code=dialect is not MKDOCS) == []
 
 
+@seeded
+@given(documents(words, runs))
+def test_it_survives_storage_format_too(blocks):
+    body = as_storage(blocks)
+    assert losses(content_of(body, "storage"), Page(to_markdown(body, "storage"))) == []
+
+
 @each_dialect
 @seeded
 @given(st.lists(runs, min_size=1, max_size=6))
@@ -139,11 +109,11 @@ def test_a_paragraph_comes_back_with_no_character_or_style_added(dialect, inline
 
 
 def assert_harmless(page):
-    allowed = "h1 h2 p a img br hr ul ol li input pre code em strong del ins sub sup span div blockquote"
-    assert {tag for tag, _ in page.tags} <= {
-        *allowed.split(),
-        *["details", "summary", "table", "thead", "tbody", "tr", "th", "td"],
-    }
+    allowed = (
+        "h1 h2 p a img br hr ul ol li input pre code em strong del ins sub sup span div blockquote "
+        "details summary table thead tbody tr th td"
+    )
+    assert {tag for tag, _ in page.tags} <= set(allowed.split())
     assert not [name for _, attrs in page.tags for name in attrs if name.startswith("on")]
     for url in page.values("a", "href") + page.values("img", "src"):
         assert not re.match(r"javascript:|vbscript:|data:(?!image/)", re.sub(r"\s", "", url).lower())

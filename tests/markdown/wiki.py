@@ -51,7 +51,6 @@ class Wiki:
 
     pages: dict = field(default_factory=lambda: PAGES)
     reading: str = "2"
-    asked_users: list = field(default_factory=list)
 
     def _find(self, ref):
         if ref.space_key not in (None, "ENG"):
@@ -91,7 +90,6 @@ class Wiki:
         return None
 
     def user(self, user_id):
-        self.asked_users.append(user_id)
         return {"u1": "Ada Lovelace", "u2": "Bob"}.get(user_id)
 
     def files(self, ref):
@@ -137,7 +135,11 @@ class Wiki:
 def render(body, dialect=GITHUB, wiki=None):
     """Renders storage format, given as a string, or ADF blocks, as the page "Guide"."""
     source = Body(body, "storage") if isinstance(body, str) else Body(json.dumps(node("doc", *body)), "adf")
-    return render_page(parse(source), "Guide", wiki or Wiki(), dialect)
+    return render_body(source, dialect, wiki)
+
+
+def render_body(body, dialect=GITHUB, wiki=None):
+    return render_page(parse(body), "Guide", wiki or Wiki(), dialect)
 
 
 def node(kind, *content, **attrs):

@@ -7,7 +7,7 @@ from crawler.markdown.macros import diagrams, embeds, includes, labels, navigati
 
 _ROWS: Mapping[str, MacroFunction] = {
     "code code-block noformat": text.code,
-    "html html-bobswift": text.source("html"),
+    "html html-bobswift macro-html": text.source("html"),
     "unmigrated-wiki-markup": text.source(""),
     "markdown": text.markdown,
     "info": text.panel("info"),
@@ -34,8 +34,8 @@ _ROWS: Mapping[str, MacroFunction] = {
     "include": includes.include,
     "excerpt-include": includes.excerpt_include,
     "drawio drawio-sketch inc-drawio gliffy": diagrams.drawing,
-    "mermaid mermaid-macro mermaid-cloud": diagrams.source("mermaid"),
-    "plantuml plantumlrender plantumlcloud": diagrams.source("plantuml"),
+    "mermaid mermaid-macro mermaid-cloud mermaid-diagram": diagrams.source("mermaid"),
+    "plantuml plantumlrender plantumlcloud plantuml-diagram": diagrams.source("plantuml"),
     "jira jiraissues": embeds.jira,
     "view-file viewpdf viewdoc viewxls viewppt multimedia": embeds.viewer,
     "iframe widget html-include rss lref-gdrive-file": embeds.external,

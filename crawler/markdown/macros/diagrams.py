@@ -28,8 +28,9 @@ def drawing(macro: Macro, expansion: Expansion) -> Sequence[Node]:
 
 def source(language: str) -> MacroFunction:
     def convert(macro: Macro, expansion: Expansion) -> Sequence[Node]:
-        text = macro.text if macro.text.strip() else _decoded(macro)
-        if text and (text is macro.text or expansion.afford(len(text))):
+        if text := macro.text if macro.text.strip() else macro.get("source"):
+            return [tree.code(text, language), *macro.body]
+        if expansion.afford(0) and (text := _decoded(macro)) and expansion.afford(len(text)):
             return [tree.code(text, language), *macro.body]
         if file := file_parameter(macro, expansion.resolver, "filename"):
             return [tree.paragraph(tree.text(f"{file.name} (diagram)", link=Target(file))), *macro.body]

@@ -76,8 +76,5 @@ def _include(
         return [borrowed(select(read_source(source, expansion)), source, part, expansion), *macro.body]
     except NotBorrowed as reason:
         link = Node("reference", (), "", tree.ITALIC, Target(page))
-        return [
-            tree.paragraph(
-                tree.text("(", tree.ITALIC), link, tree.text(f" is not included: {reason})", tree.ITALIC)
-            )
-        ]
+        words = [tree.text("(", tree.ITALIC), link, tree.text(f" is not included: {reason})", tree.ITALIC)]
+        return [tree.paragraph(*words), *macro.body]

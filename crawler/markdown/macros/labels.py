@@ -30,11 +30,14 @@ def _with_pages(
         pages = search(query, expansion.resolver)
     except NotUnderstood:
         expansion.unknown[macro.name] += 1
-        return [tree.paragraph(expansion.note(f"{macro.name} macro: query not understood, see Confluence"))]
+        note = expansion.note(f"{macro.name} macro: query not understood, see Confluence")
+        return [tree.paragraph(note), *macro.body]
     if pages is None:
         return expansion.unconverted(macro)
-    nodes = show(pages) if pages else [expansion.note(f"{macro.name} macro: no page in this export matches")]
-    return titled(macro.get("title"), nodes)
+    if pages:
+        return titled(macro.get("title"), show(pages))
+    note = expansion.note(f"{macro.name} macro: no page in this export matches")
+    return titled(macro.get("title"), [tree.paragraph(note), *macro.body])
 
 
 def content_by_label(macro: Macro, expansion: Expansion) -> Sequence[Node]:
@@ -80,7 +83,7 @@ def _report(pages: list[PageInfo], macro: Macro, expansion: Expansion) -> list[N
         link = tree.text(row.page.title, link=Href(row.page.href, local=True))
         cells = [link, *(row.values.get(name, tree.paragraph()) for name in names)]
         table.append(Node("row", [tree.cell([content], header=False) for content in cells]))
-    return [Node("table", table), *(tree.paragraph(expansion.note(note)) for note in notes)]
+    return [Node("table", table), *(tree.paragraph(expansion.note(note)) for note in notes), *macro.body]
 
 
 def _properties(

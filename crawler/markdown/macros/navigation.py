@@ -150,6 +150,7 @@ def gallery(macro: Macro, expansion: Expansion) -> Sequence[Node]:
         images = [file for file in files if file.name in names and file.media_type.startswith("image/")]
         if not expansion.afford(LINE_COST * len(images)):
             return expansion.unconverted(macro)
-        return [tree.paragraph(Node("image", (), file.name, attrs={"src": file.href})) for file in images]
+        shown = [tree.paragraph(Node("image", (), file.name, attrs={"src": file.href})) for file in images]
+        return [*shown, *macro.body]
 
     return _files(macro, expansion, show)

@@ -11,6 +11,7 @@ from crawler.markdown.tree import Macro
 _TOKEN = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|\w++\(\)|!=|[^\s"'(),=!~<>]++|\S""")
 _ORDER_BY = re.compile(r"\sorder\s+by\s+(\w+)(?:\s+(asc|desc))?\s*$", re.IGNORECASE)
 _MAX_TOKENS = 300
+_MAX_CHARACTERS = 4000
 
 
 class NotUnderstood(Exception):
@@ -48,6 +49,8 @@ def _quoted(values: list[str]) -> str:
 
 def search(cql: str, resolver: Resolver) -> list[PageInfo] | None:
     """The matching pages, by title unless the query has an order. None if the export has no labels."""
+    if len(cql) > _MAX_CHARACTERS:
+        raise NotUnderstood
     order = _ORDER_BY.search(cql)
     clause = _Parser(cql[: order.start()] if order else cql, resolver).parse()
     if clause.labels is None:

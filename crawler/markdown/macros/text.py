@@ -79,9 +79,8 @@ def body(macro: Macro, _: Expansion) -> Sequence[Node]:
 
 def excerpt(macro: Macro, _: Expansion) -> Sequence[Node]:
     blocks = [node for node in macro.body if not tree.is_blank(node)]
-    if macro.get("atlassian-macro-output-type") == "INLINE" and [node.kind for node in blocks] == [
-        "paragraph"
-    ]:
+    inline = macro.get("atlassian-macro-output-type") == "INLINE"
+    if inline and [node.kind for node in blocks] == ["paragraph"]:
         return blocks[0].children
     return _content(macro)
 
