@@ -13,7 +13,7 @@ from crawler.model import Value
 MKDOCS_EXTENSIONS = ["admonition", "fenced_code", "md_in_html", "sane_lists", "tables", "toc"]
 
 # "\S " and " \S" rather than a space alone: white space at the edge of a style is moved outside its markers.
-_MARKUP = r"\\(?![^\W_]| \S)|`|(?<!\S )\*|\*(?! \S)|(?<!\w)_++|(?<!_)_++(?![^\W_])|<(?!\s)"
+_MARKUP = r"\\(?![^\W_]| \S)|`|(?<!\S )\*|\*(?! \S)|(?<!\w)_++|(?<!_)_++(?![^\W_])|<(?![ \t\n])"
 _GFM_MARKUP = rf"{_MARKUP}|(?<!\S )~|~(?! \S)|\$|&(?=#?\w+;)"
 _LINE_START = r">|[-+*](?=[ \t]|$)|[0-9]+[.)](?=[ \t]|$)|=(?=[= \t]*$)|[-:|](?=[-:| \t]*$)"
 
@@ -86,7 +86,7 @@ GITHUB = Dialect(
 MKDOCS = Dialect(
     name="mkdocs",
     markup=re.compile(rf"(?=[\\`*_<&\[\]])(?:{_MARKUP}|&(?=[#\w])|[\[\]])"),
-    line_start=re.compile(rf"#|!(?=!!)|{_LINE_START}"),
+    line_start=re.compile(rf"#|!(?=!!)|~(?=~~)|{_LINE_START}"),
     escapable="\\`*_{}[]()>#+-.!|",
     line_break="  \n",
     slug=_mkdocs_slug,

@@ -32,7 +32,7 @@ TAGS = {
 _DELIMITERS = {tree.BOLD: "**", tree.ITALIC: "*", tree.STRIKE: "~~"}
 _STARS = tree.BOLD | tree.ITALIC
 _LINE_END = re.compile(r"\r\n?|[\v\f]")
-_TAG_START = re.compile(r"<[A-Za-z/!?]")
+_HTML_START = re.compile(r"<[A-Za-z/!?]|&#")
 _DEFINITION = re.compile(r"\[(?:\\.|[^\\\[\]])*+\]:", re.DOTALL)
 _BOX_OR_ALERT = re.compile(r"\[(?:[ xX]\](?!\()|!\w+\](?!\())")
 _LOOK = attrgetter("kind", "style", "link")
@@ -132,8 +132,8 @@ class _Inline:
     def _code(self, source: str) -> str:
         if self._dialect.gfm:
             return self._pipes(code_span(source))
-        # Python-Markdown looks for tags first, then for code spans, and only then splits a row.
-        if _TAG_START.search(source):
+        # Python-Markdown looks for HTML first, then for code spans, and only then splits a row.
+        if _HTML_START.search(source):
             return f"<code>{self._pipes(self._escaper.label(source))}</code>"
         return code_span(source)
 

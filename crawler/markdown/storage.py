@@ -116,11 +116,18 @@ def _preformatted(element: Element, style: int, link: Target | None) -> list[Nod
 def _hyperlink(element: Element, style: int, link: Target | None) -> list[Node]:
     if href := element.get("href"):
         link = Target(href, tooltip=element.get("title"))
-    nodes = _content(element, style, link)
+    appearance = element.get("data-card-appearance")
+    # A card holds its own URL, but shows the title of what it leads to.
+    nodes = [] if appearance and element.children == [href] else _content(element, style, link)
     if href and all(map(tree.is_blank, nodes)):
         nodes = [Node("reference", (), "", style, link), *nodes]
+    nodes = _as_card(nodes, appearance)
     name = element.get("name") or ("" if href else element.get("id"))
     return [Node("anchor", (), name), *nodes] if name else nodes
+
+
+def _as_card(nodes: list[Node], appearance: str) -> list[Node]:
+    return [Node("paragraph", nodes)] if appearance in ("block", "embed") else nodes
 
 
 def _page(resource: Element | None) -> PageRef:
@@ -156,12 +163,12 @@ def _link(element: Element, style: int, _: Target | None) -> list[Node]:
     label = [child for child in element.children if isinstance(child, str) or child.tag not in _RESOURCES]
     body = _content(Element("", element.attrs, label), style, target)
     if not all(map(tree.is_blank, body)):
-        return body
+        return _as_card(body, element.get("ac:card-appearance"))
     if resource and tag == "ri:user":
         return [Node("mention", (), "", style, attrs={"id": _user_id(resource)})]
     if resource and tag == "ri:shortcut":
         return [tree.text(f"{resource.get('ri:parameter')}@{resource.get('ri:key')}", style)]
-    return [Node("reference", (), "", style, target)]
+    return _as_card([Node("reference", (), "", style, target)], element.get("ac:card-appearance"))
 
 
 def _image(element: Element, style: int, link: Target | None) -> list[Node]:

@@ -1,10 +1,13 @@
 """Real documents lose nothing, in any dialect."""
 
+import re
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 
-from crawler.markdown import MKDOCS, parse, render_page, to_markdown
+from crawler.markdown import GITHUB, MKDOCS, Link, PageRef, parse, render_page, to_markdown
+from crawler.markdown.offline import OfflineResolver
 from crawler.model import Body
 from tests.markdown.reader import DIALECTS, Page
 from tests.markdown.sources import content_of, losses
@@ -35,3 +38,33 @@ def test_nothing_is_lost(path):
         # Python-Markdown expands tabs and empties blank lines before it looks for code.
         assert losses(source, Page(text, dialect), exact_code=dialect is not MKDOCS) == [], dialect.name
         assert "attachment://" not in text
+
+
+class OneOfEach(OfflineResolver):
+    """ADF names a page by URL and a file by id, where storage format has a title and a name."""
+
+    def url(self, url):
+        if ".atlassian.net/wiki/spaces/" not in url:
+            return Link(url)
+        return Link("page.md", "CARD", local=True, anchor=unquote(url.partition("#")[2]))
+
+    def page(self, ref):
+        return super().page(ref) if ref == PageRef() else Link("page.md", "CARD", local=True)
+
+    def file(self, ref):
+        return Link("file.png", "file.png", local=True)
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_both_formats_of_a_page_give_the_same_markdown(name):
+    adf, _ = read(CORPUS / "adf" / f"{name}.json")
+    storage, _ = read(CORPUS / "storage" / f"{name}.xml")
+    # Only storage format keeps a copy of the title in a card.
+    storage = re.sub(
+        r"(ac:card-appearance=[^>]*><ri:page [^>]*>)<ac:link-body>.*?</ac:link-body>", r"\1", storage
+    )
+    from_adf, from_storage = (
+        render_page(parse(body), "Guide", OneOfEach(), GITHUB).text
+        for body in (Body(adf, "adf"), Body(storage, "storage"))
+    )
+    assert from_adf == from_storage
