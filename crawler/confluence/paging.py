@@ -8,19 +8,16 @@ from urllib.parse import quote
 
 from yarl import URL
 
-from crawler.confluence.replies import Batch, Row, decode_row, number, text
+from crawler.confluence.offsets import OffsetWalk
+from crawler.confluence.replies import Batch, PagingError, Row, decode_row, text
 from crawler.confluence.routes import parameters, requote
 from crawler.confluence.transport import Transport
-from crawler.errors import RequestError
 
 T = TypeVar("T")
 
 API_PATH = re.compile(r"/(?:api/v2|rest/api)/.*")
 BYTES_PER_TURN = 100_000
-
-
-class PagingError(RequestError):
-    """The list's links lead nowhere, so what was read may be a part of it."""
+MOST_IDLE_BATCHES = 100
 
 
 class Pager(Generic[T]):
@@ -34,23 +31,21 @@ class Pager(Generic[T]):
         self._route = route
         self._read = read
         self._key = key
-        self._seen: set[str] = set()
+        self.seen: set[str] = set()
         self._items: list[T] = []
 
-    async def first_batch(self, payload: object = None) -> list[T]:
-        await self._take(await self._transport.batch(self._kind, self._route, payload=payload))
+    async def first_batch(self, payload: object = None, *, brief: bool = False) -> list[T]:
+        await self.take(await self._transport.batch(self._kind, self._route, payload=payload, brief=brief))
         return self._items
 
-    async def by_cursor(
-        self, *, patience: int = 100, enough: int | None = None, brief: bool = False
-    ) -> list[T]:
-        """Follow the next links, through at most `patience` batches in a row that bring nothing new."""
+    async def by_cursor(self, *, enough: int | None = None, brief: bool = False) -> list[T]:
+        """Follow the next links, also through batches that bring nothing new."""
         route = self._route
         followed = {route}
         idle = 0
         while True:
             batch = await self._transport.batch(self._kind, route, brief=brief)
-            idle = 0 if await self._take(batch) else idle + 1
+            idle = 0 if await self.take(batch) else idle + 1
             link = batch.next_link or _cursor_link(batch)
             if not link or len(self._items) == enough:
                 return self._items
@@ -58,48 +53,43 @@ class Pager(Generic[T]):
             cursor = parameters(route.partition("?")[2]).get("cursor", route)
             if cursor in followed:
                 raise PagingError("the site repeated a paging cursor, so the list cannot be read to its end")
-            if idle > patience:
+            if idle > MOST_IDLE_BATCHES:
                 raise PagingError("the site offers more and more batches with nothing new in them")
             followed.add(cursor)
 
     async def by_offset(
-        self, *, patience: int = 0, thorough: bool = False, enough: int | None = None, brief: bool = False
+        self, *, thorough: bool = False, enough: int | None = None, brief: bool = False
     ) -> list[T]:
-        """Advance by the rows received: Data Center's next links can skip rows, and can go on for ever.
+        """For Data Center. `thorough` asks on where no link is offered."""
+        walk = OffsetWalk(self._batch_at, self, brief=brief)
+        await walk.run(thorough=thorough, satisfied=lambda: len(self._items) == enough)
+        return self._items
 
-        Up to `patience` empty batches in a row are passed over. `thorough` asks on where no link is offered.
-        """
-        start = idle = 0
-        while True:
-            route = f"{self._route}&start={start}" if start else self._route
-            batch = await self._transport.batch(self._kind, route, brief=brief)
-            news = await self._take(batch)
-            if len(self._items) == enough or not (batch.next_link or (thorough and news)):
-                return self._items
-            if news:
-                start, idle = start + len(batch.results), 0
-            elif batch.results or idle == patience:
-                return self._items
-            else:
-                offered = number(parameters(batch.next_link.partition("?")[2]), "start")
-                start, idle = max(start, offered or 0), idle + 1
+    def keys(self, batch: Batch) -> set[str]:
+        return {self._key_of(decode_row(raw)) for raw in batch.results}
 
-    async def _take(self, batch: Batch) -> bool:
+    async def take(self, batch: Batch) -> bool:
         """Whether the batch had a row that we had not seen."""
-        known = len(self._seen)
+        known = len(self.seen)
         decoded = 0
         for raw in batch.results:
             row = decode_row(raw)
-            key = text(row, self._key)
-            if not key or key not in self._seen:
-                self._seen.add(key)
+            if (key := self._key_of(row)) not in self.seen:
+                self.seen.add(key)
                 if (item := self._read(row)) is not None:
                     self._items.append(item)
             decoded += len(raw)
             if decoded > BYTES_PER_TURN:
                 decoded = 0
                 await asyncio.sleep(0)
-        return len(self._seen) > known
+        return len(self.seen) > known
+
+    def _key_of(self, row: Row) -> str:
+        return text(row, self._key) or repr(row)
+
+    async def _batch_at(self, start: int, brief: bool) -> Batch:
+        route = f"{self._route}&start={start}" if start else self._route
+        return await self._transport.batch(self._kind, route, brief=brief)
 
     def _follow(self, link: str) -> str:
         """The route for a next link. Links come with or without `/wiki`, and lack a gateway's prefix."""

@@ -21,12 +21,17 @@ class MalformedError(RequestError):
     pass
 
 
+class PagingError(RequestError):
+    """The list's links lead nowhere, so what was read may be a part of it."""
+
+
 class Batch(msgspec.Struct):
     """One part of a list. Rows are decoded one at a time, so that a large reply does not hold the loop."""
 
     results: list[msgspec.Raw]
     links: Any = msgspec.field(default=None, name="_links")
     next_cursor: Any = msgspec.field(default=None, name="nextCursor")
+    total: Any = msgspec.field(default=None, name="totalCount")
 
     @property
     def next_link(self) -> str:

@@ -18,7 +18,6 @@ T = TypeVar("T")
 
 RESTRICTIONS = "restrictions.read.restrictions.user,restrictions.read.restrictions.group"
 NODE_EXPANSIONS = f"version,metadata.labels,childTypes.attachment,childTypes.comment,{RESTRICTIONS}"
-EMPTY_BATCHES = 3
 
 
 def search_route(space: Space, condition: str, expand: str, *, limit: int = 250) -> str:
@@ -95,7 +94,7 @@ class Surveyor:
 
     async def _sweep(self, condition: str, expand: str, read: Callable[[Row], T | None]) -> list[T]:
         pager = Pager(self._transport, "survey", search_route(self._space, condition, expand), read)
-        return await (pager.by_cursor() if self._cloud else pager.by_offset(patience=EMPTY_BATCHES))
+        return await (pager.by_cursor() if self._cloud else pager.by_offset())
 
     def _node_row(self, row: Row) -> NodeRow | None:
         kind = content.KINDS.get(text(row, "type"))

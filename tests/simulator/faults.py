@@ -134,6 +134,29 @@ def foreign_next():
     )
 
 
+def emptied():
+    """A batch loses its rows and keeps its next link."""
+    return rewrite(lambda call, body: body.update(results=[], size=0))
+
+
+def hidden_after_paging(items):
+    """The batch is cut first, and then loses the rows of these items, as if the caller may not see them."""
+    ids = {item.id for item in items}
+
+    def change(call, body):
+        body["results"] = [row for row in body["results"] if row["id"] not in ids]
+        body["size"] = len(body["results"])
+
+    return rewrite(change)
+
+
+def endless_empty_batches():
+    """On Data Center there is always a next link, and past the end the batches are empty."""
+    return rewrite(
+        lambda call, body: body["_links"].setdefault("next", call.link(start=body["start"] + body["limit"]))
+    )
+
+
 def throttle(per_second, *, retry_after=1):
     """429 for every request beyond `per_second` in any second."""
     admitted = deque(maxlen=per_second)

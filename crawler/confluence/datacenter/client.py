@@ -11,8 +11,8 @@ from crawler.confluence.batches import Answers, BodilessError, gone, in_batches
 from crawler.confluence.client import Receiver, T
 from crawler.confluence.datacenter import rows
 from crawler.confluence.datacenter.lookup import Lookup
-from crawler.confluence.paging import Pager, PagingError
-from crawler.confluence.replies import SAFE_ID, Row, text
+from crawler.confluence.paging import Pager
+from crawler.confluence.replies import SAFE_ID, PagingError, Row, text
 from crawler.confluence.routes import route
 from crawler.confluence.transport import Transport, download
 from crawler.errors import RequestError
@@ -122,7 +122,7 @@ class DataCenterClient(BaseClient):
     async def _list(self, space: Space, kind: Kind, status: str) -> list[Node]:
         """By cursor if possible, as offsets slow down with depth and shift when a page is deleted."""
         try:
-            return await self._lister(space, kind, status, scan=True).by_cursor(patience=1)
+            return await self._lister(space, kind, status, scan=True).by_cursor()
         except RequestError as error:
             if not isinstance(error, PagingError) and error.status not in UNSUPPORTED:
                 raise
