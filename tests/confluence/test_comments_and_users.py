@@ -1,9 +1,11 @@
 import pytest
 
+from crawler import export_space
 from crawler.errors import RequestError
 from crawler.model import CommentGuide
 from tests.confluence.helpers import serving
-from tests.simulator import Caps, bodies, faults
+from tests.export.harness import pad, settings_for
+from tests.simulator import Caps, Simulator, bodies, faults
 
 
 @pytest.mark.parametrize("reversed_ancestors", [False, True])
@@ -48,13 +50,54 @@ async def test_an_edited_comment_keeps_its_author_and_time(wiki, flavour):
     assert "Second" in after.body.text
 
 
-async def test_without_its_versions_a_comment_is_its_last_editors(wiki, home):
+@pytest.mark.parametrize("status", [403, 404, 500])
+async def test_without_its_versions_a_comment_is_its_last_editors(wiki, home, status):
     editor = wiki.add_user("Editor")
     wiki.edit(wiki.comment(home), "Second", author=editor)
+    wiki.comment(home)
     async with serving(wiki) as (site, client, nodes):
-        site.inject(faults.status(404), "comment-versions")
-        (comment,) = await client.comments(nodes["Home"])
-    assert comment.author_id == editor.account_id
+        site.inject(faults.status(status), "comment-versions")
+        edited, other = await client.comments(nodes["Home"])
+    assert (edited.author_id, other.author_id) == (editor.account_id, wiki.author.account_id)
+
+
+@pytest.mark.parametrize("survey", [True, False])
+async def test_a_later_export_puts_the_first_author_right(wiki, home, tmp_path, survey):
+    pad(wiki)
+    comment = wiki.comment(home, "First", author=wiki.add_user("Writer"))
+    wiki.edit(comment, "Second", author=wiki.add_user("Editor"))
+    async with Simulator(wiki) as site:
+
+        async def exported():
+            await export_space("ENG", tmp_path, settings=settings_for(site, survey=survey))
+            return (tmp_path / f"home_{home.id}.md").read_text(encoding="utf-8")
+
+        site.inject(faults.status(500), "comment-versions")
+        assert "Editor" in await exported()
+        wiki.edit(comment, "Third")
+        assert "Third" in await exported()
+        site.heal()
+        assert "Writer" in await exported()
+
+
+async def test_a_list_that_fails_as_adf_is_read_as_storage(wiki, home):
+    broken = wiki.comment(home, "Odd")
+    wiki.reply(broken)
+    async with serving(wiki) as (site, client, nodes):
+        site.break_body(broken, "adf")
+        first, reply = await client.comments(nodes["Home"])
+        assert (first.body.text, reply.body.format) == ("<p>Odd</p>", "adf")
+        site.break_body(broken)
+        with pytest.raises(RequestError, match="HTTP 500"):
+            await client.comments(nodes["Home"])
+
+
+async def test_a_refused_list_is_not_tried_as_storage(wiki):
+    async with serving(wiki) as (site, client, nodes):
+        site.inject(faults.status(403), "comments")
+        with pytest.raises(RequestError, match="HTTP 403"):
+            await client.comments(nodes["Home"])
+    assert {call.query["body-format"] for call in site.calls("comments")} == {"atlas_doc_format"}
 
 
 async def test_a_comment_without_adf_is_read_as_storage(wiki, home):

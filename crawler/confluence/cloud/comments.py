@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from crawler.confluence.batches import worth_another_way
 from crawler.confluence.cloud import rows
 from crawler.confluence.paging import Pager
 from crawler.confluence.replies import Row, moment, number, text
@@ -46,7 +47,12 @@ class CommentWalk:
         return list(found.values())
 
     async def _comments_at(self, place: Place) -> list[Comment]:
-        comments = await self._list(place, self._format)
+        try:
+            comments = await self._list(place, self._format)
+        except RequestError as error:
+            if self._format == "storage" or error.status == 404 or not worth_another_way(error):
+                raise
+            return await self._list(place, "storage")
         if self._format == "storage" or all(comment.body.text for comment in comments):
             return comments
         # ADF is sent only "if available".
@@ -77,10 +83,9 @@ class CommentWalk:
         route = f"/api/v2/{_collection(comment.inline)}/{comment.id}/versions?limit=250"
         try:
             versions = await Pager(self._transport, "versions", route, dict, key="number").by_cursor()
-        except RequestError as error:
-            if error.status != 404:
-                raise
-            return comment
+        except RequestError:
+            # The last editor stands in, under a version that no reply has, so that the next run asks again.
+            return replace(comment, version=-comment.version)
         first = min(versions, key=lambda version: number(version, "number") or comment.version, default=None)
         return replace(
             comment,
