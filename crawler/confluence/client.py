@@ -10,6 +10,11 @@ from crawler.result import Check
 
 T = TypeVar("T")
 Receiver = Callable[[AsyncIterator[bytes]], Awaitable[T]]
+OnError = Callable[[str, RequestError], None]
+
+
+def give_up(node_id: str, error: RequestError) -> None:
+    raise RequestError(f"Could not look up the page {node_id}: {error}.", status=error.status) from None
 
 
 class Client(Protocol):
@@ -34,8 +39,11 @@ class Client(Protocol):
     async def listing(self, space: Space, *, blogposts: bool, archived: bool) -> list[Node]:
         """Every page of a space, or an error: never a part."""
 
-    async def nodes(self, ids: Collection[str]) -> list[Node]:
-        """Those of these pages and blog posts that are current or archived."""
+    async def nodes(self, ids: Collection[str], on_error: OnError = give_up) -> list[Node]:
+        """Those of these pages and blog posts that are current or archived.
+
+        `on_error` is told of each id that could not be looked up. Such a page may well exist.
+        """
 
     async def container(self, node_id: str, kind: Kind) -> Node | None:
         """A folder, whiteboard, database or embed; None if it is gone."""

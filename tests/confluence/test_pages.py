@@ -135,6 +135,42 @@ async def test_storage_stands_in_for_adf_that_fails_or_is_empty(wiki):
     assert stored == {"Page 4", "No ADF", "Empty ADF"}
 
 
+@pytest.mark.parametrize("body_format", ["adf", "storage"])
+async def test_an_empty_string_is_not_the_body_of_a_live_doc(wiki, body_format):
+    blank = '{"type":"doc","content":[],"version":1}'
+    wiki.add_page("Unsent", bodies.raw(adf="", storage=""), live=True)
+    broken = wiki.add_page("Broken", bodies.raw(adf=blank, storage=""), live=True)
+    wiki.add_page("Blank", bodies.raw(adf=blank, storage=""), live=True)
+    wiki.add_page("Only storage", bodies.raw(adf="", storage="<p>Text</p>"), live=True)
+    wiki.add_page("Not live", bodies.raw(adf="", storage=""))
+    async with serving(wiki, crawl={"body_format": body_format}) as (site, client, nodes):
+        site.break_body(broken, "adf")
+        answers = await client.bodies(list(nodes.values()))
+    errors = {title: answers[n.id] for title, n in nodes.items() if isinstance(answers[n.id], RequestError)}
+    assert errors.keys() == {"Unsent", "Broken"}
+    assert "without its body" in str(errors["Unsent"]) and errors["Unsent"].status != 404
+
+
+@pytest.mark.parametrize("status", [403, 500])
+async def test_a_failed_look_up_on_data_center_costs_only_its_page(wiki, status):
+    async with serving(wiki, "datacenter") as (site, client, nodes):
+        closed, *others = ids(nodes.values())
+        site.inject(faults.status(status), when=lambda call: closed in call.target)
+        errors = {}
+        assert ids(await client.nodes([closed, *others, "999"], errors.__setitem__)) == others
+        assert {key: error.status for key, error in errors.items()} == {closed: status}
+        with pytest.raises(RequestError, match=f"look up the page {closed}: HTTP {status}"):
+            await client.nodes([closed])
+
+
+async def test_a_failed_look_up_on_cloud_is_not_an_absence(wiki):
+    async with serving(wiki) as (site, client, nodes):
+        site.inject(faults.status(500), when=lambda call: call.local_path == "/api/v2/pages")
+        errors = {}
+        assert await client.nodes(ids([nodes["Home"], nodes["News"]]), errors.__setitem__) == [nodes["News"]]
+    assert list(errors) == [nodes["Home"].id]
+
+
 async def test_the_body_format_is_a_setting(wiki):
     async with serving(wiki, crawl={"body_format": "storage"}) as (_, client, nodes):
         (answer,) = (await client.bodies([nodes["Home"]])).values()

@@ -7,7 +7,7 @@ from functools import partial
 from crawler.confluence import content
 from crawler.confluence.base import BaseClient, refusal_ends_run
 from crawler.confluence.batches import Answers, BodilessError, gone, in_batches, worth_another_way
-from crawler.confluence.client import Receiver, T
+from crawler.confluence.client import OnError, Receiver, T, give_up
 from crawler.confluence.cloud import rows
 from crawler.confluence.cloud.comments import CommentWalk
 from crawler.confluence.paging import Pager
@@ -15,12 +15,16 @@ from crawler.confluence.replies import Row, number, required_id, text
 from crawler.confluence.routes import route
 from crawler.confluence.transport import download
 from crawler.errors import RequestError
-from crawler.model import Attachment, BodyFormat, Comment, CommentGuide, Fetched, Kind, Node, Space
+from crawler.model import Attachment, Body, BodyFormat, Comment, CommentGuide, Fetched, Kind, Node, Space
 from crawler.tasks import batched, together
 
 LIMIT = 250
 DEEPEST = 10
 EMPTY_ADF = re.compile(r"\s*(\{[^{}\[\]]*(\[\s*\][^{}\[\]]*)?\}\s*)?")
+
+
+class BlankLiveDocError(BodilessError):
+    """Cloud can send an empty string for a live doc that has text. A blank one is an empty ADF document."""
 
 
 class CloudClient(BaseClient):
@@ -38,17 +42,29 @@ class CloudClient(BaseClient):
         with refusal_ends_run(f"list the pages of {space.key!r}"):
             return [node for nodes in await together(Pager.by_cursor, pagers) for node in nodes]
 
-    async def nodes(self, ids: Collection[str]) -> list[Node]:
+    async def nodes(self, ids: Collection[str], on_error: OnError = give_up) -> list[Node]:
         found: list[Node] = []
+        errors: dict[str, RequestError] = {}
+
+        async def fetch(kind: Kind, batch: Sequence[str]) -> list[Row]:
+            try:
+                return await self._by_id("listing", kind, batch)
+            except RequestError as error:
+                errors.update(dict.fromkeys(batch, error))
+                return []
+
         # Cloud answers 400 to a batch with an id that no page can have.
         missing = [node_id for node_id in dict.fromkeys(ids) if re.fullmatch("[0-9]{1,18}", node_id)]
         for kind in content.BODY_KINDS:
-            batches = await together(partial(self._by_id, "listing", kind), batched(missing, LIMIT))
+            batches = await together(partial(fetch, kind), batched(missing, LIMIT))
             nodes = {node.id: node for batch in batches for node in map(partial(rows.page, kind, ""), batch)}
             found += nodes.values()
             missing = [node_id for node_id in missing if node_id not in nodes]
         if missing:
             await self.confirm_identity()
+        for node_id in missing:
+            if node_id in errors:
+                on_error(node_id, errors[node_id])
         return found
 
     async def container(self, node_id: str, kind: Kind) -> Node | None:
@@ -77,7 +93,9 @@ class CloudClient(BaseClient):
         body_format = self._settings.crawl.body_format
         answers = await in_batches(partial(self._bodies, body_format), nodes, self.batch_size)
         if body_format == "storage":
-            return answers
+            # Only ADF can tell a blank live doc from one whose text was not sent.
+            blank = [node for node in nodes if isinstance(answers[node.id], BlankLiveDocError)]
+            return answers | await in_batches(partial(self._bodies, "adf"), blank, self.batch_size)
         lacking = [node for node in nodes if _lacks_adf(answers[node.id])]
         stored = await in_batches(partial(self._bodies, "storage"), lacking, self.batch_size)
         for node_id, fallback in stored.items():
@@ -158,7 +176,7 @@ class CloudClient(BaseClient):
             space_id = space_ids[text(row, "id")]
             node, body = rows.page(kind, space_id, row), rows.body(row, body_format)
             if node.space_id == space_id:
-                answers[node.id] = BodilessError() if body is None else Fetched(node, body)
+                answers[node.id] = _answer(node, body)
         if missing := space_ids.keys() - answers.keys():
             await self.confirm_identity()
             answers.update((node_id, gone()) for node_id in missing)
@@ -172,6 +190,12 @@ class CloudClient(BaseClient):
         node_id, kind = top
         path = f"/api/v2/{kind}s/{node_id}/descendants?depth={DEEPEST}&limit={LIMIT}"
         return await Pager(self._transport, "tree", path, read).by_cursor()
+
+
+def _answer(node: Node, body: Body | None) -> Fetched | RequestError:
+    if node.live and (body is None or not body.text.strip()):
+        return BlankLiveDocError()
+    return BodilessError() if body is None else Fetched(node, body)
 
 
 def _lacks_adf(answer: Fetched | RequestError) -> bool:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from crawler.confluence import content
 from crawler.confluence.base import BaseClient, refusal_ends_run
 from crawler.confluence.batches import Answers, BodilessError, gone, in_batches
-from crawler.confluence.client import Receiver, T
+from crawler.confluence.client import OnError, Receiver, T, give_up
 from crawler.confluence.datacenter import rows
 from crawler.confluence.datacenter.lookup import Lookup
 from crawler.confluence.paging import Pager
@@ -53,11 +53,13 @@ class DataCenterClient(BaseClient):
             parts.append(("page", "archived"))
         with refusal_ends_run(f"list the pages of {space.key!r}"):
             lists = await together(lambda part: self._list(space, *part), parts)
+        for part, nodes in zip(parts, lists, strict=True):
+            self._lookup.add_listing(space, *part, len(nodes))
         return list({node.id: node for nodes in lists for node in nodes}.values())
 
-    async def nodes(self, ids: Collection[str]) -> list[Node]:
+    async def nodes(self, ids: Collection[str], on_error: OnError = give_up) -> list[Node]:
         wanted = list(filter(SAFE_ID.fullmatch, dict.fromkeys(ids)))
-        fetch = partial(self._lookup.all, "listing", expand=rows.PAGE_EXPANSIONS)
+        fetch = partial(self._lookup.all, "listing", expand=rows.PAGE_EXPANSIONS, on_error=on_error)
         batches = await together(fetch, batched(wanted, self.batch_size))
         return [node for batch in batches for row in batch if (node := self._reader.page(row))]
 

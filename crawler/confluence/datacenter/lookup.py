@@ -1,15 +1,17 @@
 """Fetching content by id, in as few requests as this server allows."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from crawler.confluence import content
+from crawler.confluence.client import OnError
+from crawler.confluence.datacenter.rows import without_far_ancestors
+from crawler.confluence.datacenter.windows import Windows
 from crawler.confluence.paging import Pager
 from crawler.confluence.replies import Row, number, text
 from crawler.confluence.routes import Query, route
 from crawler.confluence.transport import Transport
 from crawler.errors import RequestError
-from crawler.model import Node
+from crawler.model import Kind, Node, Space
 from crawler.tasks import together
 
 
@@ -24,6 +26,12 @@ class Lookup:
         self._transport = transport
         self._takes_ids = True
         self._may_search = may_search
+        self._windows: dict[tuple[str, Kind, str], Windows] = {}
+
+    def add_listing(self, space: Space, kind: Kind, status: str, length: int) -> None:
+        """Note a listing that bodies can be read from, should nothing better work."""
+        query = {"spaceKey": space.key, "type": kind, "status": status}
+        self._windows[space.id, kind, status] = Windows(self._transport, query, length)
 
     async def batch(self, kind: str, ids: Sequence[str], query: Query, *, brief: bool = False) -> list[Row]:
         if self._takes_ids and len(ids) > 1:
@@ -43,10 +51,14 @@ class Lookup:
         if any(node.status == "archived" for node in nodes):
             query["status"] = list(content.EXISTING)
         rows = await self.batch("bodies", ids, query, brief=True)
-        found = {text(row, "id") for row in rows}
-        missing = [node for node in nodes if node.id not in found]
-        if self._may_search and len(missing) > 1:
+        if self._may_search and len(missing := _lacking(nodes, rows)) > 1:
             rows += await self._searched(missing, expand)
+        by_listing: dict[tuple[str, Kind, str], set[str]] = {}
+        for node in _lacking(nodes, rows):
+            by_listing.setdefault((node.space_id, node.kind, node.status), set()).add(node.id)
+        for listing, wanted in by_listing.items():
+            if len(wanted) > 1 and listing in self._windows:
+                rows += await self._windows[listing].rows(wanted, expand)
         return rows
 
     async def one(self, kind: str, expand: str, node_id: str) -> Row | None:
@@ -61,10 +73,20 @@ class Lookup:
         await self._transport.identity.confirm()
         return None
 
-    async def all(self, kind: str, ids: Sequence[str], expand: str) -> list[Row]:
-        rows = await self.batch(kind, ids, {"expand": expand})
+    async def all(self, kind: str, ids: Sequence[str], expand: str, on_error: OnError) -> list[Row]:
+        async def alone(node_id: str) -> Row | None:
+            try:
+                return await self.one(kind, expand, node_id)
+            except RequestError as error:
+                on_error(node_id, error)
+                return None
+
+        try:
+            rows = await self.batch(kind, ids, {"expand": expand})
+        except RequestError:
+            rows = []  # One page may be to blame.
         found = {text(row, "id") for row in rows}
-        rest = await together(partial(self.one, kind, expand), [one for one in ids if one not in found])
+        rest = await together(alone, [node_id for node_id in ids if node_id not in found])
         return rows + [row for row in rest if row]
 
     async def _searched(self, nodes: Sequence[Node], expand: str) -> list[Row]:
@@ -84,11 +106,12 @@ class Lookup:
         def read(row: Row) -> Row:
             if text(row, "id") not in ids:
                 raise UnaskedRowError("the site sent pages that were not asked for")
-            if isinstance(ancestors := row.get("ancestors"), list):
-                del ancestors[
-                    :-1
-                ]  # Only the parent is needed, and in a deep tree the rest outweigh the body.
-            return row
+            return without_far_ancestors(row)
 
         pager = Pager(self._transport, kind, route(path, {**query, "limit": len(ids)}), read)
         return await pager.by_offset(enough=len(ids), brief=brief)
+
+
+def _lacking(nodes: Sequence[Node], rows: Sequence[Row]) -> list[Node]:
+    found = {text(row, "id") for row in rows}
+    return [node for node in nodes if node.id not in found]

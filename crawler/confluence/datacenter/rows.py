@@ -64,6 +64,13 @@ class Reader:
         )
 
 
+def without_far_ancestors(row: Row) -> Row:
+    """Only the parent is needed, and in a deep tree the rest outweigh the body."""
+    if isinstance(ancestors := row.get("ancestors"), list):
+        del ancestors[:-1]
+    return row
+
+
 def in_thread(comment: Comment, place: CommentRow) -> Comment:
     return replace(
         comment,
