@@ -15,6 +15,9 @@ from crawler.cli.terminal import show
 from crawler.errors import CrawlerError
 from crawler.result import REPORT_VERSION
 
+# A batch of bodies makes thousands of short-lived objects and no cycle. Python's default is 700.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
+
 
 def run(invocation: Invocation) -> int:
     with logging_for(invocation), Interrupts(partial(_report_signal, invocation)) as interrupts:
@@ -40,6 +43,7 @@ def _without_garbage_collection() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
+        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
         gc.enable()
 
 

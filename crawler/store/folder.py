@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from crawler.errors import FileError, SettingsError
 from crawler.result import ExportResult
+from crawler.store.batching import Batcher
 from crawler.store.disk import Disk, discard, explained
 from crawler.store.journal import FileEntry, FileSaved, Generated, Journal, PageWritten, Retiring
 from crawler.store.manifest import MANIFEST, encode_manifest
@@ -22,9 +23,11 @@ from crawler.store.records import FileRecord, Manifest, PageRecord
 from crawler.store.state import State, named_paths
 
 _GIT_ATTRIBUTES = b"# Git must change no byte: metadata.json holds each file's hash.\n* -text\n"
+# A download that ends within this is written in one step; opening a stream for it would take four.
+_FIRST_WRITE_BYTES = 64 * 1024
 
 
-def sha256(content: bytes) -> str:
+def sha256(content: bytes | bytearray) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
@@ -35,6 +38,7 @@ class Folder:
         self._disk = disk
         self._journal = journal
         self._rebuild = rebuild
+        self._batcher = Batcher()
 
     def bind(self, site: str) -> None:
         if self.state.site and self.state.site.casefold() != site.casefold():
@@ -56,13 +60,27 @@ class Folder:
             await self._write(Generated(path, sha256(content)), content)
 
     async def save_file(self, page_id: str, record: FileRecord, chunks: AsyncIterator[bytes]) -> FileRecord:
-        """Stream to `record.path`. An error from `chunks` passes through, and leaves nothing."""
+        """Save to `record.path`. An error from `chunks` passes through, and leaves nothing."""
+        start = bytearray()
+        async for chunk in chunks:
+            start += chunk
+            if len(start) > _FIRST_WRITE_BYTES:
+                return await self._stream(page_id, record, start, chunks)
+        entry = FileSaved(page_id, replace(record, size=len(start), sha256=sha256(start)))
+        await self._write(entry, bytes(start))
+        return entry.record
+
+    async def _stream(
+        self, page_id: str, record: FileRecord, start: bytearray, chunks: AsyncIterator[bytes]
+    ) -> FileRecord:
         temporary = self._disk.temporary_name()
-        digest, size = hashlib.sha256(), 0
+        digest, size = hashlib.sha256(start), len(start)
         try:
             with anyio.CancelScope(shield=True), explained(record.path, FileError):
                 file = await aiofiles.open(temporary, "wb")
             try:
+                with explained(record.path, FileError):
+                    await file.write(start)
                 async for chunk in chunks:
                     digest.update(chunk)
                     size += len(chunk)
@@ -100,7 +118,7 @@ class Folder:
         with explained("the report"):
             await run_sync(write)
 
-    async def _write(self, entry: PageWritten | Generated, content: bytes | None) -> None:
+    async def _write(self, entry: FileEntry, content: bytes | None) -> None:
         def write() -> None:
             if content is None:
                 self._journal.append(entry)
@@ -108,7 +126,7 @@ class Folder:
             with explained(entry.path, FileError), self._disk.staged([content]) as temporary:
                 self._place(entry, temporary)
 
-        await run_sync(write)
+        await self._batcher.run(write)
         self.state.apply(entry)
 
     def _place(self, entry: FileEntry, source: str) -> None:
@@ -195,5 +213,5 @@ class DryFolder(Folder):
     async def write_report(self, result: ExportResult) -> None:
         return
 
-    async def _write(self, entry: PageWritten | Generated, content: bytes | None) -> None:
+    async def _write(self, entry: FileEntry, content: bytes | None) -> None:
         self.state.apply(entry)

@@ -1,0 +1,50 @@
+"""Small blocking jobs that share a trip to a worker thread, which costs more CPU than writing a page does."""
+
+from collections.abc import Callable
+
+import anyio
+from anyio.lowlevel import checkpoint_if_cancelled
+from anyio.to_thread import run_sync
+
+
+class _Batch:
+    def __init__(self) -> None:
+        self.jobs: list[Callable[[], None]] = []
+        self.errors: dict[int, BaseException] = {}
+        self.done = anyio.Event()
+
+    def run(self) -> None:
+        for number, job in enumerate(self.jobs):
+            try:
+                job()
+            except Exception as error:
+                self.errors[number] = error
+
+
+class Batcher:
+    """Jobs that arrive while one batch runs make up the next. A job that has joined is not cancelled."""
+
+    def __init__(self) -> None:
+        self._forming: _Batch | None = None
+        self._turn = anyio.Lock()
+
+    async def run(self, job: Callable[[], None]) -> None:
+        await checkpoint_if_cancelled()
+        batch = self._forming = self._forming or _Batch()
+        number = len(batch.jobs)
+        batch.jobs.append(job)
+        with anyio.CancelScope(shield=True):
+            await (batch.done.wait() if number else self._lead(batch))
+        if number in batch.errors:
+            raise batch.errors.pop(number)
+
+    async def _lead(self, batch: _Batch) -> None:
+        try:
+            async with self._turn:
+                self._forming = None
+                await run_sync(batch.run)
+        except BaseException as error:  # no thread could be started, say
+            batch.errors = dict.fromkeys(range(len(batch.jobs)), error)
+            raise
+        finally:
+            batch.done.set()
