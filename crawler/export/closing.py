@@ -80,7 +80,11 @@ def _manifest(
         containers={
             key: _container(entries[key]) for key in sorted(entries) if not entries[key].node.has_body
         },
-        pages={key: _final_record(held[key], entry) for key, entry in entries.items() if key in held},
+        pages={
+            key: _final_record(held[key], entry)
+            for key, entry in entries.items()
+            if key in held and entry.published
+        },
     )
 
 

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from crawler.model import Node, Space
-from crawler.store.records import CRAWL_TARGET, FileRecord, Restriction, page_target
+from crawler.store.records import FileRecord, Restriction, is_crawled, page_target
 
 
 class Entry(Struct, gc=False, eq=False):
@@ -18,6 +18,8 @@ class Entry(Struct, gc=False, eq=False):
     """Links followed from a seed."""
     carried: bool = False
     """Outside this run's targets. It is written again only to keep its links right."""
+    earlier_options: str = ""
+    """For a carried page, those it was exported with. They, not this run's, chose its files and comments."""
     frozen: bool = False
     """Its file stays as it is, and lends no content to other pages."""
     under: str | None = None
@@ -40,4 +42,4 @@ class Entry(Struct, gc=False, eq=False):
 
     @property
     def is_seed(self) -> bool:
-        return page_target(self.id) in self.targets or (CRAWL_TARGET in self.targets and self.hops == 0)
+        return page_target(self.id) in self.targets or (self.hops == 0 and is_crawled(self.targets))

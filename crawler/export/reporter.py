@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Mapping
 
 from crawler.errors import CrawlerError, RequestError
 from crawler.events import Event, EventHandler, Throttled, Warned
@@ -18,14 +19,19 @@ class Reporter:
         self._warnings: dict[tuple[ProblemKind, str | None], dict[str, Problem]] = {}
         self._attempts: Counter[str] = Counter()
         self._refusals: Counter[str] = Counter()
+        self._newly_refused: set[str] = set()
 
     @property
     def warnings(self) -> list[Problem]:
         return [problem for group in self._warnings.values() for problem in group.values()]
 
-    @property
-    def refused(self) -> tuple[str, ...]:
-        return tuple(sorted(kind for kind, count in self._refusals.items() if count == self._attempts[kind]))
+    def refused(self, held: Mapping[str, int]) -> tuple[str, ...]:
+        """The kinds of request that were all refused. `held` is how much of each kind the folder has.
+
+        A quiet night that only retries a few closed items says nothing against the credentials.
+        """
+        kinds = (kind for kind, count in self._refusals.items() if count == self._attempts[kind])
+        return tuple(sorted(kind for kind in kinds if kind in self._newly_refused or not held[kind]))
 
     def emit(self, event: Event) -> None:
         if self._on_event is None:
@@ -53,8 +59,12 @@ class Reporter:
         self.failures[page_id] = Problem("page", message, page_id, title)
         self.emit(Warned(self.failures[page_id]))
 
-    def count_attempt(self, kind: str, error: Exception | None = None) -> None:
+    def count_attempt(
+        self, kind: str, error: Exception | None = None, *, failed_before: bool = False
+    ) -> None:
         """Keep count, to tell a credential that may fetch none of a kind from a few closed items."""
         self._attempts[kind] += 1
         if isinstance(error, RequestError) and error.refused:
             self._refusals[kind] += 1
+            if not failed_before:
+                self._newly_refused.add(kind)

@@ -121,14 +121,16 @@ class Run:
         macros: Counter[str] = Counter()
         for page in pages:
             macros.update(dict(page.unknown_macros))
+        saved = sum(bool(file.path) for page in pages for file in page.files)
+        comments = sum(page.comment_count for page in pages)
         return ExportResult(
             output_dir=str(context.folder.root),
             mode=context.settings.crawl.mode,
             dry_run=context.settings.crawl.dry_run,
             counts=Counts(
                 pages=len(pages),
-                attachments=sum(bool(file.path) for page in pages for file in page.files),
-                comments=sum(page.comment_count for page in pages),
+                attachments=saved,
+                comments=comments,
                 pages_written=len(writer.written),
                 pages_left_out=sum(self._tree.nodes[key].has_body for key in scope.left_out),
                 attachments_downloaded=self._attachments.downloaded,
@@ -154,7 +156,7 @@ class Run:
             if context.settings.crawl.survey
             else "CRAWLER_SURVEY is off",
             requests=dict(context.client.requests.most_common()),
-            refused=reporter.refused,
+            refused=reporter.refused({"downloads": saved, "comments": comments}),
         )
 
     def _survey_use(self) -> Literal["used", "partly used", "not used"]:

@@ -33,7 +33,7 @@ class Settings(BaseSettings):
     `Settings(crawl={"concurrency": 4})` reads no file; `Settings.load()` does.
     """
 
-    model_config = SettingsConfigDict(hide_input_in_errors=True)
+    model_config = SettingsConfigDict(hide_input_in_errors=True, validate_assignment=True)
 
     confluence: ConfluenceSettings = Field(default_factory=ConfluenceSettings)
     crawl: CrawlSettings = Field(default_factory=CrawlSettings)

@@ -26,7 +26,11 @@ from crawler.settings.values import (
 
 class Section(BaseModel):
     model_config = ConfigDict(
-        extra="forbid", hide_input_in_errors=True, allow_inf_nan=False, defer_build=True
+        extra="forbid",
+        hide_input_in_errors=True,
+        allow_inf_nan=False,
+        defer_build=True,
+        validate_assignment=True,
     )
 
 

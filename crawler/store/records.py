@@ -9,7 +9,7 @@ from crawler.model import Kind, Node, Space, Value
 FORMAT_VERSION = 1
 UNSET_TIME = "0001-01-01T00:00:00Z"
 CRAWL_TARGET = "crawl"
-"""The target that claims the pages of a link crawl."""
+"""Claims the pages that confluence2md wrote, until a crawl of ours has a say on them."""
 
 Restriction = Literal["", "own", "inherited"]
 
@@ -20,6 +20,14 @@ def space_target(space_id: str) -> str:
 
 def page_target(page_id: str) -> str:
     return f"page:{page_id}"
+
+
+def crawl_target(first_seed_id: str) -> str:
+    return f"{CRAWL_TARGET}:{first_seed_id}"
+
+
+def is_crawled(targets: tuple[str, ...]) -> bool:
+    return any(target.startswith(CRAWL_TARGET) for target in targets)
 
 
 class FileRecord(Value, frozen=True, omit_defaults=True):
@@ -40,7 +48,9 @@ class SyncState(Value, frozen=True, omit_defaults=True):
     """What the next run needs to decide whether the page is still right."""
 
     inputs: str = ""
-    """A digest of the page's own facts and the options."""
+    """A digest of the page's own facts, and of the settings that hold for the whole folder."""
+    options: str = ""
+    """A digest of the release and the other settings of the last run whose targets took the page in."""
     questions: tuple[str, ...] = ()
     """What rendering asked about other pages."""
     answers: str = ""

@@ -120,10 +120,22 @@ async def test_a_failure_keeps_the_copy_at_hand(wiki, site, export, route):
     await export.assert_as_fresh()
 
 
-async def test_all_downloads_refused_is_told_apart(wiki, site, export):
+@pytest.mark.parametrize("route", ["download", "attachments"])
+async def test_all_downloads_refused_is_told_apart_every_night(wiki, site, export, route):
     wiki.attach(wiki.add_page("Files"), "a.txt")
-    site.inject(faults.status(403), "download")
-    assert (await export()).refused == ("downloads",)
+    site.inject(faults.status(403), route)
+    assert (await export()).refused == (await export()).refused == ("downloads",)
+
+
+async def test_one_closed_file_never_counts_against_the_credentials(wiki, site, export):
+    page = wiki.add_page("Files")
+    closed, _ = wiki.attach(page, "closed.txt"), wiki.attach(page, "open.txt")
+    site.inject(
+        faults.status(403), "download", when=lambda call: closed.id in call.path or "closed" in call.path
+    )
+    for _ in range(2):
+        result = await export()
+        assert not result.complete and not result.refused
 
 
 async def test_an_image_of_another_page_is_downloaded_once(wiki, site, export):

@@ -81,6 +81,16 @@ async def test_the_deletion_guard(wiki, export, pages, deleted, guarded):
     assert len(export.pages) == pages - deleted
 
 
+async def test_a_blog_post_does_not_vouch_for_an_empty_list_of_pages(wiki, export):
+    pages = pad(wiki, 3)
+    wiki.add_blogpost("News")
+    await export()
+    for page in pages:
+        wiki.delete(page)
+    with pytest.raises(DeletionGuardError, match="came back empty"):
+        await export()
+
+
 async def test_a_page_that_the_listing_skips_is_not_deleted(wiki, site, export):
     skipped = pad(wiki)[3]
     await export()

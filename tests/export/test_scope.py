@@ -1,4 +1,5 @@
 import base64
+from datetime import UTC, datetime
 
 import pytest
 
@@ -262,3 +263,61 @@ async def test_a_crawl_removes_what_it_no_longer_reaches_but_not_after_a_failure
     wiki.edit(seed, "No links.")
     await export(**options)
     assert titles(export) == {"Seed"}
+
+
+@pytest.mark.parametrize("route", ["pages", "restriction"])
+async def test_a_page_that_fails_does_not_keep_the_text_of_one_restricted_since(wiki, site, export, route):
+    secret, _ = secret_subtree(wiki)
+    leaky = wiki.find("Leaky")
+    await export(exclude_restricted=True)
+    wiki.restrict(secret)
+    if route == "pages":
+        site.break_body(leaky, "adf", "storage")
+    else:
+        site.inject(faults.status(500), "restriction", when=lambda call: call.id == leaky.id)
+    result = await export(exclude_restricted=True)
+    assert [failure.page_id for failure in result.failures] == [leaky.id]
+    assert export.mentions("Hidden words") == []
+    site.heal()
+    await export(exclude_restricted=True)
+    await export.assert_as_fresh(exclude_restricted=True)
+
+
+@pytest.mark.parametrize("profile", ["flat", "mkdocs"])
+async def test_a_runs_options_take_nothing_from_another_runs_pages(wiki, site, export, profile):
+    runbook, _ = two_spaces(wiki)
+    wiki.attach(runbook, "map.png", b"the map")
+    wiki.comment(runbook, "Still true.")
+    await export("OPS")
+    await export("ENG", profile=profile, comments=False, attachments={"download": False})
+    assert "Still true." in export.text(runbook) and export.mentions("the map") == [f"{runbook.id}_map.png"]
+    await export("OPS", profile=profile)
+    assert site.count("download") == 0
+    await export("ENG", profile=profile)
+    await export.assert_as_fresh(["OPS", "ENG"], profile=profile)
+
+
+async def test_crawls_from_different_seeds_add_up(wiki, site, export):
+    pages = [wiki.add_page("One"), wiki.add_page("Two")]
+    for page in pages:
+        await export(confluence={"space": []}, seeds=[site.page_url(page)])
+    assert set(export.pages) == {page.id for page in pages}
+
+
+@cloud_only
+async def test_a_folder_that_answers_404_costs_no_page_below_it(wiki, site, export):
+    top = wiki.add_page("Top")
+    inside = wiki.add_page("Inside", parent=wiki.add_folder("Docs", parent=top))
+    await export(site.page_url(top))
+    site.inject(faults.status(404), "container")
+    result = await export(site.page_url(top))
+    assert inside.id in export.pages and [warning.kind for warning in result.warnings] == ["tree"]
+
+
+async def test_a_blog_url_names_the_post_of_its_day(wiki, site, export):
+    wiki.add_blogpost("Weekly")
+    with wiki.just_now():
+        latest = wiki.add_blogpost("Weekly")
+    day = datetime.fromtimestamp(latest.edits[0].time, UTC)
+    await export(f"{site.url}/display/ENG/{day:%Y/%m/%d}/Weekly")
+    assert set(export.pages) == {latest.id}

@@ -159,3 +159,11 @@ async def test_a_failed_sweep_leaves_the_others_in_use(wiki, site, export):
     site.inject(faults.status(500), "search", when=lambda call: "attachment" in call.query["cql"])
     assert (await export()).survey == "partly used"
     await export.assert_as_fresh()
+
+
+async def test_a_sweep_that_finds_nothing_is_not_taken_at_its_word(wiki, site, export):
+    page = pad(wiki, 40)[17]
+    site.search.hide(wiki.comment(page), wiki.attach(page, "a.txt"))
+    site.search.omit_expansions = {"childTypes"}
+    result = await export()
+    assert (result.counts.comments, result.counts.attachments, result.survey) == (1, 1, "not used")

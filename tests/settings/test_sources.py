@@ -89,3 +89,10 @@ def test_variables_of_other_programs_break_nothing():
 def test_a_wrong_argument_is_an_error(sections, message):
     with pytest.raises(SettingsError, match=message):
         Settings(**sections)
+
+
+def test_a_value_assigned_later_is_read_like_any_other():
+    settings = Settings()
+    settings.confluence.token = "secret"
+    settings.crawl = {"concurrency": "3"}
+    assert settings.confluence.token.get_secret_value() == "secret" and settings.crawl.concurrency == 3

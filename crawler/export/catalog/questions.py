@@ -46,7 +46,7 @@ class Catalog:
         self.site = tree.site
         self.outline = outline
         self.entries = outline.entries
-        self._scope = scope
+        self.scope = scope
         self._tree = tree
         self._spaces = {
             fold(key): space for space in outline.spaces for key in (space.key, space.alias) if key
@@ -97,7 +97,7 @@ class Catalog:
         return self._spaces.get(fold(key))
 
     def is_withheld(self, page_id: str) -> bool:
-        return page_id in self._scope.withheld
+        return page_id in self.scope.withheld
 
     def page(self, page_id: str) -> Card | None:
         entry = self.entries.get(page_id)

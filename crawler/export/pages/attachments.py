@@ -89,10 +89,26 @@ class Attachments:
             return
         self._running[entry.id] = anyio.Event()
         try:
-            await self._settle(entry, ask_page)
+            await (self._follow_layout(entry) if entry.earlier_options else self._settle(entry, ask_page))
             entry.files_settled = True
         finally:
             self._running.pop(entry.id).set()
+
+    async def _follow_layout(self, entry: Entry) -> None:
+        """Another run's page keeps the files it has; only a change of profile moves them."""
+        entry.files_listed = True
+        files = list(entry.files)
+        for index, file in enumerate(files):
+            moved = replace(
+                file, path=self._context.profile.layout.attachments + posixpath.basename(file.path)
+            )
+            if moved != file and self._is_on_disk(file):
+                try:
+                    await self._context.folder.move_file(entry.id, file.path, moved)
+                    files[index] = moved
+                except FileError as error:
+                    self._context.reporter.warn("folder", str(error), entry.node)
+        entry.files = tuple(files)
 
     async def _settle(self, entry: Entry, ask_page: bool) -> None:
         listed = [
@@ -104,8 +120,10 @@ class Attachments:
         if not known or refresh or entry.id in self._inquiry.files.kept:
             answer = await self._inquiry.files.take(entry.node)
             entry.files_listed = True
-            entry.files_unread = isinstance(answer, RequestError)
+            failed_before, entry.files_unread = entry.files_unread, isinstance(answer, RequestError)
             if isinstance(answer, RequestError):
+                if answer.refused:
+                    self._context.reporter.count_attempt("downloads", answer, failed_before=failed_before)
                 self._context.reporter.warn("attachment", f"Its files were not listed: {answer}", entry.node)
                 return
             listed = answer
@@ -173,6 +191,7 @@ class Attachments:
             self._done(file_result(entry.id, file, skip_reason(file, self._settings)))
             return file
         except (RequestError, FileError) as error:
+            self._context.reporter.count_attempt("downloads", error, failed_before=held == file)
             self._context.reporter.warn("attachment", f"{a.name} was not saved: {error}", entry.node)
             self._done(file_result(entry.id, file, error=str(error)))
             # The copy at hand stays, under its old version, so that the next run tries again.
@@ -194,12 +213,8 @@ class Attachments:
             async with aclosing(capped(chunks)) as bounded:
                 return await context.folder.save_file(attachment.page_id, file, bounded)
 
-        try:
-            async with self._pool:
-                saved = await context.client.download(attachment, receive)
-        except RequestError as error:
-            context.reporter.count_attempt("downloads", error)
-            raise
+        async with self._pool:
+            saved = await context.client.download(attachment, receive)
         context.reporter.count_attempt("downloads")
         self.downloaded += 1
         self.bytes_downloaded += saved.size

@@ -44,6 +44,7 @@ def build_record(
     comments: Sequence[Comment] | KeptComments,
     names: Mapping[str, str | None],
     inputs: str,
+    options: str,
 ) -> tuple[PageRecord, bytes]:
     """The record, without its time and hash, and the file after its front matter."""
     node, notes = entry.node, draft.notes
@@ -62,6 +63,7 @@ def build_record(
     questions = sorted(notes.answers)
     sync = SyncState(
         inputs=inputs,
+        options=options,
         questions=tuple(questions),
         answers=answers_digest(notes.answers[question] for question in questions),
         comments=kept.digest,

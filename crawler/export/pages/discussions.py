@@ -31,11 +31,11 @@ class Discussions:
         )
 
     async def read(self, entry: Entry) -> list[Comment] | RequestError:
-        if not self._enabled:
-            return []
         node, held = entry.node, self._context.state.pages.get(entry.id)
-        rows = None if entry.id in self._inquiry.comments.kept else self._leads.comments(node)
         nothing_to_lose = held is None or not (held.comment_count or "comments" in held.sync.pending)
+        if nothing_to_lose if entry.earlier_options else not self._enabled:
+            return []
+        rows = None if entry.id in self._inquiry.comments.kept else self._leads.comments(node)
         if rows is not None and (nothing_to_lose or self.survey_agrees(entry)):
             try:
                 comments = (

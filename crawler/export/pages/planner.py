@@ -20,16 +20,14 @@ from crawler.version import __version__
 
 
 def options_digest(settings: Settings) -> str:
-    """Of everything besides the site's content that shapes a page's file."""
+    """Of what shapes the pages inside this run's targets only."""
     crawl, files = settings.crawl, settings.attachments
-    shaping = (settings.output.profile, crawl.body_format, crawl.comments, crawl.exclude_restricted)
-    return digest(
-        (__version__, RENDERER_VERSION, shaping, files.download, files.max_size_mb, files.exclude_types)
-    )
+    chosen = (crawl.body_format, crawl.comments, files.download, files.max_size_mb, files.exclude_types)
+    return digest((__version__, RENDERER_VERSION, chosen))
 
 
-def inputs_digest(entry: Entry, options: str) -> str:
-    node = entry.node
+def inputs_digest(entry: Entry, settings: Settings) -> str:
+    node, options = entry.node, (settings.output.profile, settings.crawl.exclude_restricted)
     place = (entry.space.id, entry.space.key, node.parent_id, entry.path, entry.is_seed)
     state = (node.title, node.version, node.status, entry.body_digest, entry.labels, entry.restriction)
     return digest(
@@ -47,7 +45,7 @@ class Planner:
         discussions: Discussions,
         people: People,
     ) -> None:
-        self.options = options_digest(context.settings)
+        self._options = options_digest(context.settings)
         self._context = context
         self._catalog = catalog
         self._inquiry = inquiry
@@ -85,7 +83,8 @@ class Planner:
         def is_stale(entry: Entry, held: PageRecord | None) -> bool:
             return (
                 held is None
-                or held.sync.inputs != inputs_digest(entry, self.options)
+                or held.sync.inputs != inputs_digest(entry, self._context.settings)
+                or held.sync.options != (entry.earlier_options or self._options)
                 or held.files != entry.files
                 or held.sync.answers != answers_digest(map(answer, held.sync.questions))
             )

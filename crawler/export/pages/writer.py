@@ -90,7 +90,7 @@ class PageWriter:
             return await self._write_page(entry, answer, held)
         except (RequestError, ConversionError, FileError) as error:
             self.failed.add(entry.id)
-            entry.published = held.local_path if held else ""
+            entry.published = held.local_path if held and not self._catalog.scope.forbids(held) else ""
             # That another run's page is gone is for that run to find.
             if not (entry.carried and answer is error and getattr(error, "status", None) == 404):
                 self._context.reporter.fail(entry.id, entry.node.title, str(error))
@@ -113,9 +113,8 @@ class PageWriter:
         )
         for comment_id in draft.comments.unreadable_comments:
             context.reporter.warn("comments", f"The text of comment {comment_id} cannot be read", entry.node)
-        record, text = build_record(
-            entry, draft, comments, self._people.names, inputs_digest(entry, self._options)
-        )
+        inputs, options = inputs_digest(entry, context.settings), entry.earlier_options or self._options
+        record, text = build_record(entry, draft, comments, self._people.names, inputs, options)
         return await self._save(entry, record, text, held)
 
     async def _comments_and_files(

@@ -17,7 +17,7 @@ from crawler.export.survey.audit import REQUESTS_PER_PAGE, Surveyor
 from crawler.export.survey.inquiry import Inquiry
 from crawler.export.survey.leads import Leads
 from crawler.model import Node, Space
-from crawler.store.records import CRAWL_TARGET, PageRecord, page_target, space_target
+from crawler.store.records import PageRecord, crawl_target, is_crawled, page_target, space_target
 from crawler.tasks import compute
 
 Claims = dict[str, tuple[str, ...]]
@@ -31,6 +31,13 @@ class Scope:
     """Inside the targets, but excluded by a setting."""
     withheld: set[str] = field(default_factory=set)
     """Left out because they are, or may be, restricted: not even their titles are shown."""
+    newly_restricted: set[str] = field(default_factory=set)
+    """The pages that this run removes from the folder for their restriction."""
+
+    def forbids(self, record: Record) -> bool:
+        """Whether a file holds the text of such a page, and so cannot stay if it is not written again."""
+        questions = record.sync.questions if isinstance(record, PageRecord) else ()
+        return any(q.startswith("body:") and q[5:] in self.newly_restricted for q in questions)
 
 
 class ScopeFinder:
@@ -133,7 +140,7 @@ class ScopeFinder:
                 if node.id in tree.nodes and (node.id == root.id or listed(node)):
                     claims[node.id] = (*claims.get(node.id, ()), page_target(root.id))
         for key in self._crawl.hops.keys() & tree.nodes.keys():
-            claims[key] = (*claims.get(key, ()), CRAWL_TARGET)
+            claims[key] = (*claims.get(key, ()), crawl_target(targets.seeds[0].id))
         return claims
 
     def _leave_out_subtrees(self, root_ids: Collection[str], claims: Claims) -> None:
@@ -163,6 +170,8 @@ class ScopeFinder:
             if crawl.exclude_restricted and restriction in ("own", "inherited"):
                 scope.withheld.add(node.id)
                 scope.left_out.add(node.id)
+                if held:
+                    scope.newly_restricted.add(node.id)
             elif crawl.exclude_restricted and restriction == "unknown":
                 scope.withheld.add(node.id)
                 problems.append((node, None))
@@ -174,7 +183,7 @@ class ScopeFinder:
                 if not (entry.labels_unread and unwanted):
                     scope.entries[node.id] = entry
         for node, _ in problems:
-            if node.id not in scope.entries and (held := self._held.get(node.id)):
+            if node.id not in scope.entries and (held := self._held.get(node.id)) and not scope.forbids(held):
                 scope.entries[node.id] = self._carried(held, held.targets, frozen=True)
         return problems
 
@@ -205,16 +214,16 @@ class ScopeFinder:
         """Keep what other runs brought. What is inside the targets stays only if it moved into another's."""
         scope, tree = self._scope, self._tree
         for key, record in self._held.items():
-            if key in scope.entries or key in scope.left_out:
+            if key in scope.entries or key in scope.left_out or key in scope.withheld:
                 continue
             if key not in inside:
                 scope.entries[key] = self._carried(record, record.targets)
             elif node := tree.nodes.get(key):
                 others = self._merged_targets(record, ())
-                unproven = (CRAWL_TARGET in record.targets and not self._crawl.whole) or bool(tree.unreadable)
+                unproven = (is_crawled(record.targets) and not self._crawl.whole) or bool(tree.unreadable)
                 if (others or unproven) and (not node.has_body or tree.wanted(node)):
                     scope.entries[key] = self._carried(record, record.targets if unproven else others)
-            elif CRAWL_TARGET in record.targets and not self._crawl.whole:
+            elif is_crawled(record.targets) and not self._crawl.whole:
                 scope.entries[key] = self._carried(record, record.targets)
 
     def _merged_targets(self, held: Record | None, claimed: tuple[str, ...]) -> tuple[str, ...]:
@@ -231,7 +240,7 @@ class ScopeFinder:
         )
         if isinstance(record, PageRecord):
             entry.frozen = frozen or not node.space_id or self._may_be_restricted(record.id)
-            entry.labels, entry.hops = record.labels, record.depth
+            entry.labels, entry.hops, entry.earlier_options = record.labels, record.depth, record.sync.options
             entry.labels_unread = "labels" in record.sync.pending or not record.space_id
         return entry
 

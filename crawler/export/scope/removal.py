@@ -39,8 +39,14 @@ def guard_deletion(context: Context, tree: SiteTree, inside: Collection[str], go
     pages = context.state.pages
     held = Counter(pages[key].space_id for key in inside if key in pages)
     lost = Counter(pages[key].space_id for key in going if key in pages)
+    losing_pages = {pages[key].space_id for key in going if key in pages and pages[key].type == "page"}
     for space_id, count in lost.items():
-        if space_id in tree.listings and not tree.listings[space_id]:
+        listing = tree.listings.get(space_id)
+        # Pages and blog posts are separate lists, so a post does not vouch for the pages' list.
+        if listing is not None and (
+            not listing
+            or (space_id in losing_pages and all(node.kind != "page" for node in listing.values()))
+        ):
             _refuse(context, f"The listing of {tree.spaces[space_id].key} came back empty", count)
             return
     for count, total in [(lost.total(), held.total()), *((lost[key], held[key]) for key in lost)]:

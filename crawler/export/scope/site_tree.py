@@ -78,8 +78,11 @@ class SiteTree:
             return nodes.get(space.homepage_id or "")
         title = fold(address.title)
         named = [node for node in nodes.values() if node.kind == address.kind and fold(node.title) == title]
+        day = (address.posting_day or "").replace("/", "-")
         return min(
-            named, key=lambda node: (node.title != address.title, node.status != "current"), default=None
+            named,
+            key=lambda n: (not n.created_at.startswith(day), n.title != address.title, n.status != "current"),
+            default=None,
         )
 
     def unknown_parents(self, nodes: Iterable[Node]) -> dict[str, Kind]:
@@ -95,6 +98,8 @@ class SiteTree:
         async def fetch(node_id: str) -> None:
             try:
                 node = await self._client.container(node_id, wanted[node_id])
+                if node is None and node_id in parents:
+                    raise RequestError("the site does not find it, yet lists pages below it", status=404)
             except RequestError as error:
                 self.unreadable[node_id] = error
                 node = fallback.get(node_id)
@@ -104,6 +109,8 @@ class SiteTree:
                 self.nodes.pop(node_id, None)
 
         ids = sorted(wanted.keys() - self._asked)
+        listed = self.nodes.values() if ids else ()
+        parents = {node.parent_id for node in listed if node.has_body and node.status == "current"}
         self._asked.update(ids)
         await for_each(ids, fetch, self._settings.concurrency)
 

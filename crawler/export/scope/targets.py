@@ -8,7 +8,7 @@ from crawler.errors import SettingsError
 from crawler.export.scope.site_tree import SiteTree
 from crawler.model import Node, Space
 from crawler.settings import Settings
-from crawler.store.records import CRAWL_TARGET, page_target, space_target
+from crawler.store.records import CRAWL_TARGET, crawl_target, page_target, space_target
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Targets:
     def keys(self) -> set[str]:
         """What the manifest calls them."""
         keys = {*(space_target(space.id) for space in self.spaces), *(page_target(n.id) for n in self.roots)}
-        return keys | {CRAWL_TARGET} if self.seeds else keys
+        return keys | {CRAWL_TARGET, crawl_target(self.seeds[0].id)} if self.seeds else keys
 
 
 def read_request(given: str | Sequence[str] | None, settings: Settings) -> Request:

@@ -72,12 +72,13 @@ class Surveyor:
         for aspect in self._aspects:
             wrong.extend((aspect, node) for node in await self._contradicted(aspect, sample))
         # Alike only: among pages of every sort, a search that omits all replies would pass.
-        kinds = dict.fromkeys((aspect, bool(aspect.claimed(node))) for aspect, node in wrong)
-        for aspect, has_rows in kinds:
+        tolerated = {(aspect, bool(aspect.claimed(node))): _TOLERATED for aspect, node in wrong}
+        tolerated.update(((aspect, False), 0) for aspect in await compute(self._unproven, space))
+        for (aspect, has_rows), share in tolerated.items():
             alike = await compute(_alike, aspect, has_rows, sample, pages)
             contradicted = await self._contradicted(aspect, alike)
             wrong.extend((aspect, node) for node in contradicted)
-            if len(contradicted) > _TOLERATED * len(alike):
+            if len(contradicted) > share * len(alike):
                 self._leads.notes.append(
                     f"{space.key}: search was wrong about the {aspect.name} of "
                     f"{len(contradicted)} of {len(alike)} audited pages"
@@ -85,6 +86,21 @@ class Surveyor:
                 del self._leads.surveys[space.id]
                 return
         self._leads.doubted.update(node.id for _, node in wrong)
+
+    def _unproven(self, space: Space) -> list[_Aspect]:
+        """The sweeps that found nothing, where neither the pages' flags nor an earlier run bear that out."""
+        survey = self._leads.surveys[space.id]
+        rows = (survey.nodes or {}).values()
+        held = [page for page in self._context.state.pages.values() if page.space_id == space.id]
+        unproven = {
+            "files": survey.attachments == {}
+            and all(row.has_attachments is None for row in rows)
+            and (not held or any(page.files for page in held)),
+            "comments": survey.comments == {}
+            and all(row.has_comments is None for row in rows)
+            and (not held or any(page.comment_count for page in held)),
+        }
+        return [aspect for aspect in self._aspects if unproven.get(aspect.name)]
 
     def _sample(self, pages: Sequence[Node]) -> list[Node]:
         """Two pages with comments, two with files and one with neither, or others in their place."""

@@ -40,7 +40,9 @@ class Inquiry:
         try:
             comments = await self._context.client.comments(node, guide)
         except RequestError as error:
-            self._context.reporter.count_attempt("comments", error)
+            held = self._context.state.pages.get(node.id)
+            failed_before = held is not None and "comments" in held.sync.pending and not held.comment_count
+            self._context.reporter.count_attempt("comments", error, failed_before=failed_before)
             raise
         self._context.reporter.count_attempt("comments")
         return comments
