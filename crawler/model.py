@@ -87,6 +87,8 @@ class Comment(Value, frozen=True):
     quote: str = ""
     resolved: bool = False
     """Set on the first comment of a thread only."""
+    author_error: str = ""
+    """Why the author and time are the last edit's, if the first version could not be read."""
 
 
 class CommentGuide(Value, frozen=True):

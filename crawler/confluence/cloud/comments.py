@@ -83,9 +83,8 @@ class CommentWalk:
         route = f"/api/v2/{_collection(comment.inline)}/{comment.id}/versions?limit=250"
         try:
             versions = await Pager(self._transport, "versions", route, dict, key="number").by_cursor()
-        except RequestError:
-            # The last editor stands in, under a version that no reply has, so that the next run asks again.
-            return replace(comment, version=-comment.version)
+        except RequestError as error:
+            return replace(comment, author_error=str(error))
         first = min(versions, key=lambda version: number(version, "number") or comment.version, default=None)
         return replace(
             comment,

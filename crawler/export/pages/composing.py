@@ -54,10 +54,11 @@ def build_record(
         section = f"\n{draft.comments.text}".encode() if comments else b""
         replies = sum(comment.parent_id is not None for comment in comments)
         kept, unread = KeptComments(section, len(comments), comments_digest(comments), replies), False
+    unattributed = not isinstance(comments, KeptComments) and any(c.author_error for c in comments)
     pending = {
         "labels": entry.labels_unread,
         "files": entry.files_unread,
-        "comments": unread or bool(draft.comments.unreadable_comments),
+        "comments": unread or unattributed or bool(draft.comments.unreadable_comments),
         "include": notes.lacks_a_body,
     }
     questions = sorted(notes.answers)

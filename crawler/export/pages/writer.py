@@ -125,6 +125,12 @@ class PageWriter:
             comments = await self._discussions.read(entry)
         self._context.reporter.withdraw("comments", entry.id)
         if not isinstance(comments, RequestError):
+            for comment in comments:
+                if comment.author_error:
+                    message = (
+                        f"Comment {comment.id} shows its last editor as its author: {comment.author_error}"
+                    )
+                    self._context.reporter.warn("comments", message, entry.node)
             return comments
         kept = await self._kept_comments(held, comments) if held else KeptComments()
         self._context.reporter.warn("comments", f"Its comments were not read: {comments}", entry.node)

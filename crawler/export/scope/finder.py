@@ -202,6 +202,13 @@ class ScopeFinder:
                 reporter.warn("labels", f"Its labels were not read: {labels_error}", node)
         if errors and not crawl.exclude_restricted:
             reporter.warn("restrictions", f"{errors.total()} view restrictions were not read: {cause}")
+        for node_id, error in self._tree.unanswered.items():
+            if node_id not in self._tree.nodes:
+                held = self._held.get(node_id)
+                outcome = "Kept as it is" if held else "Not written"
+                reporter.fail(
+                    node_id, held.title if held else None, f"{outcome}, since its look-up failed: {error}"
+                )
         for node_id, error in self._tree.unreadable.items():
             if node_id not in self._tree.nodes and (
                 self._targets.roots or crawl.exclude_pages or crawl.follow_children
@@ -223,6 +230,8 @@ class ScopeFinder:
                 unproven = (is_crawled(record.targets) and not self._crawl.whole) or bool(tree.unreadable)
                 if (others or unproven) and (not node.has_body or tree.wanted(node)):
                     scope.entries[key] = self._carried(record, record.targets if unproven else others)
+            elif key in tree.unanswered and not scope.forbids(record):
+                scope.entries[key] = self._carried(record, record.targets, frozen=True)
             elif is_crawled(record.targets) and not self._crawl.whole:
                 scope.entries[key] = self._carried(record, record.targets)
 

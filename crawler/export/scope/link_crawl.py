@@ -64,6 +64,7 @@ class LinkCrawl:
         addresses -= self._followed
         self._followed |= addresses
         await tree.look_up({address.id for address in addresses if address.id})
+        self.whole = self.whole and not tree.unanswered
         return [node for address in addresses if (node := await self._find(address))]
 
     async def _find(self, address: Address) -> Node | None:

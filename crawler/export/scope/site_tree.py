@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from crawler.addresses import Address
-from crawler.confluence.client import Client
+from crawler.confluence.client import Client, give_up
 from crawler.errors import RequestError
 from crawler.export.reporter import log
 from crawler.model import Kind, Node, Space
@@ -23,6 +23,8 @@ class SiteTree:
         """The pages and blog posts of each listed space."""
         self.unreadable: dict[str, RequestError] = {}
         """The containers whose request failed."""
+        self.unanswered: dict[str, RequestError] = {}
+        """The pages whose look-up failed: they may or may not exist."""
         self._client = client
         self._settings = settings.crawl
         self._asked: set[str] = set()
@@ -54,11 +56,15 @@ class SiteTree:
             node.kind == "page" or (node.kind == "blogpost" and self._settings.blogposts)
         )
 
-    async def look_up(self, ids: Collection[str]) -> None:
-        """Ask by id for pages not seen yet. One that its space's listing skipped joins that listing."""
+    async def look_up(self, ids: Collection[str], *, needed: bool = False) -> None:
+        """Ask by id for pages not seen yet. One that its space's listing skipped joins that listing.
+
+        A failure costs only its page, unless the run cannot do without what is `needed`.
+        """
+        on_error = give_up if needed else self.unanswered.__setitem__
         if unknown := sorted(set(ids) - self.nodes.keys() - self._asked):
             self._asked.update(unknown)
-            for node in await self._client.nodes(unknown):
+            for node in await self._client.nodes(unknown, on_error):
                 self.nodes[node.id] = node
                 if node.space_id in self.listings and self.wanted(node):
                     self.listings[node.space_id][node.id] = node
@@ -68,7 +74,7 @@ class SiteTree:
             container = await self._client.container(address.id, address.kind)
             return container and self.nodes.setdefault(container.id, container)
         if address.id:
-            await self.look_up([address.id])
+            await self.look_up([address.id], needed=True)
             return self.nodes.get(address.id)
         space = await self.space(address.space_key) if address.space_key else None
         if space is None:
@@ -124,7 +130,7 @@ class SiteTree:
             await self.add_containers(
                 {key: kind for key, kind in missing.items() if kind != "page"}, fallback
             )
-            await self.look_up([key for key, kind in missing.items() if kind == "page"])
+            await self.look_up([key for key, kind in missing.items() if kind == "page"], needed=True)
 
     def children(self) -> Mapping[str, list[Node]]:
         children = defaultdict(list)

@@ -74,7 +74,7 @@ async def resolve_targets(request: Request, tree: SiteTree) -> Targets:
         else:
             spaces.append(await tree.space(address.space_key or ""))
     addresses = {seed: _address(seed, tree) for seed in request.seeds}
-    await tree.look_up({address.id for address in addresses.values() if address.id})
+    await tree.look_up({address.id for address in addresses.values() if address.id}, needed=True)
     seeds = [await _node(address, seed, tree) for seed, address in addresses.items()]
     return Targets(spaces, roots, seeds)
 
