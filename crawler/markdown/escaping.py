@@ -9,11 +9,11 @@ from crawler.markdown.dialect import Dialect
 
 _SUSPECT = re.compile(r"[\\`*_~<&\[\]$#=%^|\r\v\f]")
 _BARE_URL = re.compile(r"((?:(?:https?|ftp)://|www\.)[^ \t\n]*)", re.IGNORECASE)
-_AUTOLINK = re.compile(r"(?:https?|ftp)://(?:(?!&#?\w+;)[^\s<>\\|`\x00-\x1f\x7f])+", re.IGNORECASE)
+_AUTOLINK = re.compile(r"(?:https?|ftp)://(?:(?!&#|&\w+;)[^\s<>\\|`\x00-\x1f\x7f])+", re.IGNORECASE)
 _MORE_WORDS = re.compile(r" +\S")
 _CLOSING_DOLLAR = re.compile(r"\S\$(?![0-9A-Za-z])")
 _URL_SYNTAX = re.compile(r"""[\s\x00-\x1f\x7f<>\\`|"]""")
-_ENTITY_START = re.compile(r"&(?=#?\w+;)")
+_ENTITY_START = re.compile(r"&(?=#|\w+;)")
 _BACKTICKS = re.compile("`+")
 _NO_TAG = re.compile(r"[^A-Za-z/!?]")
 _PAIRS_WITH = {"*": tree.BOLD | tree.ITALIC, "~": tree.STRIKE, "`": tree.CODE, "_": 0}
@@ -55,9 +55,9 @@ class Escaper:
         if not self._suspect:
             return run
         pieces = re.split(r"([\[\]])", run)
-        return "".join(
-            f"\\{piece}" if index % 2 else self._escape(piece) for index, piece in enumerate(pieces)
-        )
+        label = "".join(f"\\{part}" if index % 2 else self._escape(part) for index, part in enumerate(pieces))
+        # Python-Markdown reads "[a\]:" as a link definition, in spite of the backslash.
+        return label if self._dialect.gfm else label.replace("]:", "]&#58;")
 
     def _escape(self, run: str) -> str:
         return self._dialect.markup.sub(self._replacement, run)
@@ -117,11 +117,9 @@ def is_autolink(url: str) -> bool:
 def destination(url: str, tooltip: str = "") -> str:
     """What goes between the parentheses of a link."""
     url = _ENTITY_START.sub("&amp;", _URL_SYNTAX.sub(lambda match: quote(match[0]), url))
-    url = (
-        url.replace("(", "%28").replace(")", "%29")
-        if re.search(r"[()]", re.sub(r"\([^()']*\)", "", url))
-        else url
-    )
+    # Simple pairs of parentheses can stay, unless Python-Markdown would take an apostrophe for a title's.
+    if ("(" in url or ")" in url) and re.search(r"[()']", re.sub(r"\([^()']*\)", "", url)):
+        url = url.replace("(", "%28").replace(")", "%29")
     if not tooltip.strip():
         return url
     title = re.sub(r"""["'&<>\\`|()*_\[\]]""", lambda match: f"&#{ord(match[0])};", " ".join(tooltip.split()))

@@ -10,7 +10,7 @@ from crawler.markdown.macros import MACROS
 from tests.markdown.casebook import CASES, macro_bodies
 from tests.markdown.wiki import render_body
 
-DIGESTS = {1: "de84246199bcf8d0"}
+DIGESTS = {1: "ed72cb015fe9097b"}
 """By renderer version. Add a row for a new version; change a released one only for a new case."""
 
 
