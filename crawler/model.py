@@ -60,6 +60,8 @@ class Fetched(Value, frozen=True):
 
     node: Node
     body: Body
+    stand_in: bool = False
+    """The request for the chosen format failed, so this is the other. A later run asks again."""
 
 
 class Attachment(Value, frozen=True):

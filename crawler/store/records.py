@@ -62,7 +62,7 @@ class SyncState(Value, frozen=True, omit_defaults=True):
     body: str = ""
     """A digest of a live doc's body."""
     pending: tuple[str, ...] = ()
-    """What could not be read: `labels`, `files`, `comments`, `include`."""
+    """What could not be read: `labels`, `files`, `comments`, `include`, or a body in the chosen `format`."""
     unnamed: tuple[str, ...] = ()
     """Users shown by id because their lookup failed."""
 

@@ -8,7 +8,7 @@ import pytest
 from crawler import CrawlerError
 from crawler.export import verify
 from tests.export.harness import cloud_only, handbook
-from tests.simulator import bodies, faults, standard_space
+from tests.simulator import bodies, faults, process_environment, standard_space
 
 
 @cloud_only
@@ -19,7 +19,7 @@ async def test_five_kills_cost_little_and_leave_only_whole_files(site, export):
     for _ in range(5):
         site.clear_log()
         process = await asyncio.create_subprocess_exec(
-            sys.executable, "-m", "crawler", "--quiet", env=os.environ | site.env() | settings
+            sys.executable, "-m", "crawler", "--quiet", env=process_environment(**site.env(), **settings)
         )
         site.inject(faults.before(process.kill), after=330, times=1)
         assert await process.wait() < 0

@@ -161,3 +161,18 @@ async def test_blank_adf_is_not_believed_while_the_storage_body_fails(wiki, site
     site.heal()
     await export()
     assert "Only here." in export.text(page)
+
+
+@cloud_only
+async def test_a_page_read_as_storage_after_a_failure_is_read_as_adf_once_that_works(wiki, site, export):
+    adf = {
+        "type": "doc",
+        "content": [{"type": "paragraph", "content": [{"type": "text", "text": "From ADF."}]}],
+    }
+    page = wiki.add_page("Both", bodies.raw(adf=adf, storage="<p>From storage.</p>"))
+    site.break_body(page, "adf")
+    assert (await export()).complete and "From storage." in export.text(page)
+    await export.assert_settled()
+    site.heal()
+    await export()
+    assert "From ADF." in export.text(page)

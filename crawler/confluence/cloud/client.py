@@ -105,7 +105,9 @@ class CloudClient(BaseClient):
             agrees = isinstance(fallback, BodilessError) or (
                 isinstance(fallback, Fetched) and not fallback.body.text
             )
-            if not (is_blank_page and agrees):
+            if isinstance(fallback, Fetched) and not isinstance(first, Fetched | BodilessError):
+                answers[node_id] = Fetched(fallback.node, fallback.body, stand_in=True)
+            elif not (is_blank_page and agrees):
                 answers[node_id] = fallback
         return answers
 

@@ -26,6 +26,7 @@ class Draft:
     page: Rendered
     comments: Rendered
     notes: Notes
+    has_stand_in: bool
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ def build_record(
         "files": entry.files_unread,
         "comments": unread or unattributed or bool(draft.comments.unreadable_comments),
         "include": notes.lacks_a_body,
+        "format": draft.has_stand_in,
     }
     questions = sorted(notes.answers)
     sync = SyncState(

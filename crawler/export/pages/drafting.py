@@ -50,7 +50,8 @@ class Drafter:
             notes = Notes()
             resolver = PageResolver(self._catalog, entry, entry, bodies, self._people.names, notes)
             page = render_page(document, entry.node.title, resolver, dialect)
-            return Draft(page, render_comments(comments, resolver, dialect), notes)
+            has_stand_in = any(body.stand_in for body in bodies.values() if body)
+            return Draft(page, render_comments(comments, resolver, dialect), notes, has_stand_in)
 
         def size() -> int:
             texts = [*(each.body.text for each in bodies.values() if each), *(c.body.text for c in comments)]
