@@ -169,3 +169,10 @@ async def test_a_slow_download_does_not_hold_up_other_pages(wiki, site, export):
 
     site.inject(after_the_others, "media")
     assert (await export(concurrency=1, retry={"timeout_seconds": 10, "max_attempts": 1})).complete
+
+
+async def test_letters_of_any_script_stay_readable_in_a_link(wiki, export):
+    page = wiki.add_page("Files")
+    wiki.edit(page, bodies.image(wiki.attach(page, "схема #1 図.png")))
+    await export()
+    assert f"(attachments/{page.id}_схема_%231_図.png)" in export.text(page)

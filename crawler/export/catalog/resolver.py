@@ -44,7 +44,12 @@ def relative_href(path: str, *, start: str) -> str:
     shared = 0
     while shared < min(len(here), len(there) - 1) and here[shared] == there[shared]:
         shared += 1
-    return "../" * (len(here) - shared) + quote("/".join(there[shared:]))
+    return "../" * (len(here) - shared) + _encoded("/".join(there[shared:]))
+
+
+def _encoded(path: str) -> str:
+    """Letters of any script stay readable."""
+    return quote(path) if path.isascii() else "".join(c if c.isalnum() else quote(c) for c in path)
 
 
 def rebased(branch: Branch, *, start: str) -> Branch:
