@@ -41,6 +41,18 @@ async def proxy(monkeypatch):
         yield proxy
 
 
+@pytest.fixture
+def certificate(authority, tls, tmp_path):
+    """The site demands one, and these settings name it."""
+    authority.configure_trust(tls)
+    tls.verify_mode = ssl.CERT_REQUIRED
+    issued = authority.issue_cert("exporter@example.com")
+    files = {"client_cert": tmp_path / "cert.pem", "client_key": tmp_path / "key.pem"}
+    issued.cert_chain_pems[0].write_to_path(files["client_cert"])
+    issued.private_key_pem.write_to_path(files["client_key"])
+    return files
+
+
 async def fetch_file(site, url=None, **options):
     async with client_of(site, url, **options) as client:
         return await first_file(client, *await listing(client, site.wiki))
@@ -57,26 +69,27 @@ async def test_a_ca_bundle_applies_to_the_site_and_to_downloads(wiki, tls, trust
         assert await fetch_file(site, confluence=trust) == b"Some notes"
 
 
-async def test_a_client_certificate_applies_to_the_site_and_to_downloads(
-    wiki, authority, tls, trust, tmp_path
-):
-    authority.configure_trust(tls)
-    tls.verify_mode = ssl.CERT_REQUIRED
-    issued = authority.issue_cert("exporter@example.com")
-    files = {"client_cert": tmp_path / "cert.pem", "client_key": tmp_path / "key.pem"}
-    issued.cert_chain_pems[0].write_to_path(files["client_cert"])
-    issued.private_key_pem.write_to_path(files["client_key"])
+async def test_a_client_certificate_applies_to_the_site_and_to_downloads(wiki, tls, trust, certificate):
     async with Simulator(wiki, tls=tls) as site:
         with pytest.raises(SiteError):
             await fetch_file(site, confluence=trust)
-        assert await fetch_file(site, confluence=trust | files) == b"Some notes"
+        assert await fetch_file(site, confluence=trust | certificate) == b"Some notes"
 
-        key = serialization.load_pem_private_key(issued.private_key_pem.bytes(), None)
+        key = serialization.load_pem_private_key(certificate["client_key"].read_bytes(), None)
         locked = serialization.BestAvailableEncryption(b"passphrase")
         pem = key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, locked)
-        files["client_key"].write_bytes(pem)
+        certificate["client_key"].write_bytes(pem)
         with pytest.raises(SettingsError, match="has a passphrase"):
-            await fetch_file(site, confluence=trust | files)
+            await fetch_file(site, confluence=trust | certificate)
+
+
+async def test_a_client_certificate_alone_serves_if_the_site_knows_us_by_it(wiki, tls, trust, certificate):
+    alone = trust | certificate | {"username": None, "token": None}
+    async with Simulator(wiki, "datacenter", tls=tls, access=Access(anonymous=True)) as site:
+        with pytest.raises(AuthError, match=r"sees us as anonymous\. Check CONFLUENCE_CLIENT_CERT"):
+            await fetch_file(site, confluence=alone)
+        site.inject(faults.rewrite(lambda call, user: user.update(type="known", userKey="exporter")), "user")
+        assert await fetch_file(site, confluence=alone) == b"Some notes"
 
 
 @pytest.mark.parametrize("setting", ["ca_bundle", "client_cert", "client_key"])

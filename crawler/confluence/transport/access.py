@@ -34,7 +34,7 @@ def load_access(settings: ConfluenceSettings) -> Access:
     if not settings.anonymous:
         token = _secret(settings.token, settings.token_file, "CONFLUENCE_TOKEN")
         cookie = _secret(settings.cookie, settings.cookie_file, "CONFLUENCE_COOKIE")
-        if not (token or cookie or headers):
+        if not (token or cookie or headers or settings.client_cert):
             raise SettingsError(
                 "No credentials: set CONFLUENCE_TOKEN (with CONFLUENCE_USERNAME for a Cloud API token) or "
                 "CONFLUENCE_COOKIE, or set CONFLUENCE_ANONYMOUS=true to export what the public can read."
@@ -64,7 +64,8 @@ def _advice(settings: ConfluenceSettings, token: str, cookie: str) -> str:
         return "Check CONFLUENCE_TOKEN; it may have expired, and a Cloud API token needs CONFLUENCE_USERNAME."
     if cookie:
         return "Sign in with a browser again and renew CONFLUENCE_COOKIE."
-    return "Check CONFLUENCE_HEADERS, or set CONFLUENCE_TOKEN."
+    gate = "CONFLUENCE_HEADERS" if settings.headers else "CONFLUENCE_CLIENT_CERT"
+    return f"Check {gate}, or set CONFLUENCE_TOKEN."
 
 
 def _secret(value: SecretStr | None, file: Path | None, variable: str) -> str:
