@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from crawler.confluence import content
 from crawler.confluence.client import Client
 from crawler.confluence.permissions import PermissionCheck
-from crawler.confluence.search import Surveyor
+from crawler.confluence.search import Sweeps
 from crawler.confluence.transport import Transport
 from crawler.errors import AuthError, RequestError, SettingsError
 from crawler.model import Node, Space, Survey
@@ -52,7 +52,7 @@ class BaseClient(Client):
         )
 
     async def survey(self, space: Space, *, comments: bool) -> Survey:
-        return await Surveyor(self._transport, space, cloud=self.cloud).survey(comments=comments)
+        return await Sweeps(self._transport, space, cloud=self.cloud).run(comments=comments)
 
     async def restricted(self, node: Node) -> bool:
         route = f"/rest/api/content/{node.id}/restriction/byOperation/read"

@@ -8,7 +8,7 @@ import anyio.to_thread
 from yarl import URL
 
 from crawler.addresses import is_loopback
-from crawler.confluence.bases import is_atlassian_hosted, likely_bases, web_address
+from crawler.confluence.api_roots import is_atlassian_hosted, likely_bases, web_address
 from crawler.confluence.client import Client
 from crawler.confluence.cloud import CloudClient
 from crawler.confluence.datacenter import DataCenterClient

@@ -37,7 +37,7 @@ def owner_id(row: Row) -> str | None:
     raise RequestError("its rows do not say which page they belong to")
 
 
-class Surveyor:
+class Sweeps:
     def __init__(self, transport: Transport, space: Space, *, cloud: bool) -> None:
         self._transport = transport
         self._space = space
@@ -45,7 +45,7 @@ class Surveyor:
         self._survey = Survey(nodes=None, attachments=None, comments=None, problems=[])
         self._containers: list[NodeRow] = []
 
-    async def survey(self, *, comments: bool) -> Survey:
+    async def run(self, *, comments: bool) -> Survey:
         sweeps = {"pages": self._sweep_pages, "attachments": self._sweep_attachments}
         if comments:
             sweeps["comments"] = self._sweep_comments

@@ -57,7 +57,7 @@ class Retiring(Struct, tag="retiring"):
 
 
 FileEntry = PageWritten | FileSaved | Generated
-Entry = Started | FileEntry | Retiring
+JournalEntry = Started | FileEntry | Retiring
 
 
 class Journal:
@@ -71,12 +71,12 @@ class Journal:
         self._file: BinaryIO | None = None
         self._lock = threading.Lock()
 
-    def read(self) -> list[Entry]:
+    def read(self) -> list[JournalEntry]:
         """The entries that hold. The first `append` cuts off whatever follows them."""
         if not self._path.exists():
             return []
-        entries: list[Entry] = []
-        decoder = msgspec.json.Decoder(Entry)
+        entries: list[JournalEntry] = []
+        decoder = msgspec.json.Decoder(JournalEntry)
         last_length = 0
         with self._path.open("rb") as lines:
             for line in lines:
@@ -93,7 +93,7 @@ class Journal:
             self._length -= last_length
         return entries
 
-    def append(self, entry: Entry, then: Callable[[], None] | None = None) -> None:
+    def append(self, entry: JournalEntry, then: Callable[[], None] | None = None) -> None:
         """Record an entry and carry it out; if `then` fails, the entry is taken back."""
         line = msgspec.json.encode(entry) + b"\n"
         with self._lock:

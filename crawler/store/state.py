@@ -5,7 +5,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from anyio.from_thread import check_cancelled
 
 from crawler.store.disk import Disk
-from crawler.store.journal import Entry, FileEntry, FileSaved, Generated, PageWritten, Retiring, Started
+from crawler.store.journal import (
+    FileEntry,
+    FileSaved,
+    Generated,
+    JournalEntry,
+    PageWritten,
+    Retiring,
+    Started,
+)
 from crawler.store.records import FileRecord, Manifest, PageRecord
 
 
@@ -17,7 +25,7 @@ def named_paths(pages: Mapping[str, PageRecord], generated: Iterable[str]) -> It
 
 
 class State:
-    def __init__(self, manifest: Manifest, entries: Iterable[Entry]) -> None:
+    def __init__(self, manifest: Manifest, entries: Iterable[JournalEntry]) -> None:
         self.manifest = manifest
         self.site = manifest.site
         self.pages = dict(manifest.pages)
@@ -27,10 +35,11 @@ class State:
         self.damaged: set[str] = set()
         """The paths whose file is missing or is not what we wrote."""
         self._loose: dict[str, dict[str, FileRecord]] = {}
+        """By page: the files saved after its record was written."""
         for entry in entries:
             self.apply(entry)
 
-    def apply(self, entry: Entry) -> None:
+    def apply(self, entry: JournalEntry) -> None:
         match entry:
             case Started():
                 self.site = self.site or entry.site
@@ -48,10 +57,6 @@ class State:
         if isinstance(entry, FileEntry):
             self.owned.add(entry.path)
             self.damaged.discard(entry.path)
-
-    def has_loose_files(self, page_id: str) -> bool:
-        """Whether files were saved for a page after its record was written."""
-        return page_id in self._loose
 
     def files_of(self, page_id: str) -> tuple[FileRecord, ...]:
         recorded = record.files if (record := self.pages.get(page_id)) else ()

@@ -57,7 +57,7 @@ class Planner:
         """The pages to write, in the order of the tree."""
         pages, due, unsure = await compute(self._sort_out)
         if unsure:
-            log.info("Asking %d pages whether their comments or files have changed", len(unsure))
+            log.info("Pages to ask whether their comments or files have changed: %d", len(unsure))
 
         async def confirm(entry: Entry) -> None:
             if await self._files_differ(entry) or await self._comments_differ(entry):

@@ -201,7 +201,8 @@ class ScopeFinder:
             else:
                 reporter.warn("labels", f"Its labels were not read: {labels_error}", node)
         if errors and not crawl.exclude_restricted:
-            reporter.warn("restrictions", f"{errors.total()} view restrictions were not read: {cause}")
+            message = f"The view restrictions of {errors.total()} of the pages were not read: {cause}"
+            reporter.warn("restrictions", message)
         for node_id, error in self._tree.unanswered.items():
             if node_id not in self._tree.nodes:
                 held = self._held.get(node_id)

@@ -28,7 +28,7 @@ class LinkCrawl:
         crawl = self._context.settings.crawl
         level, depth = list({seed.id: seed for seed in seeds}.values()), 0
         while level:
-            log.info("Link depth %d: %d pages", depth, len(level))
+            log.info("Pages at link depth %d: %d", depth, len(level))
             self.hops.update((node.id, depth) for node in level)
             for space_id in sorted({node.space_id for node in level}):
                 await self._tree.listing(space_id)

@@ -80,7 +80,7 @@ class Marks:
                 log.info("Read the %s of %d of %d pages", what, len(answers), len(nodes))
 
         if unasked := sum(node.id not in question.kept for node in to_ask):
-            log.info("Asking %d pages for their %s", unasked, what)
+            log.info("Pages to ask for their %s: %d", what, unasked)
         await for_each(to_ask, ask, self._context.workers)
         return answers
 
