@@ -25,7 +25,7 @@ def _arguments():
     parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help="which to run; by default all")
     parser.add_argument("--long", action="store_true", help="also 100,000 pages")
     parser.add_argument("--pages", type=int, default=STANDARD_PAGES, help="scale every size, for a quick try")
-    parser.add_argument("--best-of", type=int, default=3, metavar="N", help="runs at each size of `scale`")
+    parser.add_argument("--best-of", type=int, default=3, metavar="N", help="runs for each figure of CPU")
     parser.add_argument(
         "--chart", type=Path, metavar="SVG", help="draw the last comparison; alone, run nothing"
     )

@@ -54,11 +54,16 @@ def requests(options):
 def comparison(options):
     """This exporter and confluence-markdown-exporter, both on Data Center."""
     rival.install()
+    tools = {"confluence-crawler": run_command, f"{rival.NAME} {rival.VERSION}": rival.run_rival}
+    first, unchanged = {name: [] for name in tools}, {}
     with _standard(options.pages, "datacenter") as ask:
-        ours = run_command("confluence-crawler", ask)
-        yield from (ours, run_command("confluence-crawler, no change", ask, fresh=False))
-        theirs = rival.run_rival(f"{rival.NAME} {rival.VERSION}", ask)
-        yield from (theirs, rival.run_rival(f"{theirs.name}, no change", ask, fresh=False))
+        # In turns, so that a slow spell of the machine meets both.
+        for _ in range(options.best_of):
+            for name, run in tools.items():
+                first[name].append(run(name, ask))
+                unchanged[name] = run(f"{name}, no change", ask, fresh=False)
+    ours, theirs = (min(runs, key=lambda run: run.cpu) for runs in first.values())
+    yield from (ours, theirs, *unchanged.values())
     yield Figure(f"CPU as a share of {rival.NAME}'s", 100 * ours.cpu / theirs.cpu, "%", 5)
 
 
