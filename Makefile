@@ -13,7 +13,7 @@ $(INSTALLED): pyproject.toml
 	touch $@
 
 test: install
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """What every test gets: a clean environment, and an aioresponses that works with aiohttp 3.14."""
 
+import gc
 import os
 from types import SimpleNamespace
 from unittest.mock import Mock
@@ -39,3 +40,9 @@ def shared():
     if not (SHARED / "specs").is_dir():
         pytest.skip("the specs and the corpus are not in ../shared")
     return SHARED
+
+
+def pytest_collection_finish():
+    # The collected tests live to the end, so the garbage collector need not walk them again and again.
+    gc.freeze()
+    gc.set_threshold(20_000)
