@@ -1,4 +1,4 @@
-"""What every test gets: a clean environment, and an aioresponses that works with aiohttp 3.14."""
+"""What every test gets: a clean environment, aioresponses for aiohttp 3.14, and less garbage collection."""
 
 import gc
 import os
@@ -45,4 +45,4 @@ def shared():
 def pytest_collection_finish():
     # The collected tests live to the end, so the garbage collector need not walk them again and again.
     gc.freeze()
-    gc.set_threshold(20_000)
+    gc.set_threshold(20_000)  # Exports allocate a lot, and the default would collect far more often.
