@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import click
 
 from crawler.cli.arguments import Invocation, command, explain_usage
-from crawler.cli.terminal import show
+from crawler.cli.output import show
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -16,11 +16,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         if not isinstance(invocation, Invocation):
             return 0
         # Imported late, so that --help and --version answer at once.
-        from crawler.cli.session import run
+        from crawler.cli.process import run
 
         return run(invocation)
     except click.UsageError as error:
         show(sys.stderr, f"error: {explain_usage(error)}")
         return error.exit_code
-    except (KeyboardInterrupt, click.Abort):  # before the session has taken the signals over
+    except (KeyboardInterrupt, click.Abort):  # before `run` has taken the signals over
         return 130

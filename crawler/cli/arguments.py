@@ -1,4 +1,4 @@
-"""Flags and arguments, and the help that explains them."""
+"""Commands, flags and arguments, and the help that explains them."""
 
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -6,8 +6,60 @@ from typing import Any, Literal
 
 import click
 
-from crawler.cli.commands import COMMANDS, EXPORT, Command
 from crawler.version import __version__
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    """Its coroutine in `commands.py` has the same name."""
+
+    name: str
+    operands: str
+    """What follows the name, as the help shows it."""
+    purpose: str
+    fewest: int = 0
+    most: int | None = None
+    miscounted: str = ""
+    """The error for too few or too many operands."""
+
+
+EXPORT = Command("export", "[URL ...]", "Export spaces, or pages with their descendants")
+
+COMMANDS = (
+    Command(
+        "page",
+        "URL|ID",
+        "Print one page as Markdown",
+        fewest=1,
+        most=1,
+        miscounted="page takes the URL or the id of one page.",
+    ),
+    Command(
+        "convert",
+        "FILE|-",
+        "Print a saved body as Markdown, offline",
+        fewest=1,
+        most=1,
+        miscounted="convert takes one file, or - for standard input.",
+    ),
+    Command("forget", "TARGET ...", "Take a space or page out of the folder, offline"),
+    Command(
+        "spaces",
+        "[URL]",
+        "List the site's spaces",
+        most=1,
+        miscounted="spaces takes at most one URL, which names the site.",
+    ),
+    Command("validate", "[URL ...]", "Try the settings and permissions"),
+    Command(
+        "verify",
+        "",
+        "Check the export folder, offline",
+        most=0,
+        miscounted="verify takes no URL; name the folder with --output.",
+    ),
+)
+
 
 # A word that resembles one of these is taken for a slip. Any other word may be a space key.
 _CHECKS = ("validate", "verify")

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from crawler.cli.tally import Tally
+from crawler.cli.progress import Tally
 from crawler.events import Reading
 from tests.simulator.export_zip import write_export
 

@@ -3,9 +3,8 @@
 import pytest
 
 from crawler.cli import summary
-from crawler.cli.progress import EventLog
-from crawler.cli.tally import Tally
-from crawler.cli.wording import duration
+from crawler.cli.progress import EventLog, Tally
+from crawler.cli.summary import duration
 from crawler.events import FileDone, PageDone, Planned, Throttled
 from crawler.result import ExportResult, FileResult, LeftOut, PageNote, Problem
 

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from crawler.api import forget, verify
-from crawler.cli.tally import Tally
+from crawler.cli.progress import Tally
 from crawler.errors import AuthError, DeletionGuardError, SettingsError
 from crawler.events import SitePlanned, SpaceDone
 from tests.scenarios.harness import cloud_only, pad, settings_for

@@ -1,4 +1,4 @@
-"""`convert`: one saved body to Markdown, with no settings and no network."""
+"""`convert`: one saved body to Markdown. Apart from the other commands, as it needs no HTTP client."""
 
 import io
 import json
@@ -6,12 +6,12 @@ import sys
 from pathlib import Path
 
 from crawler.cli.arguments import Invocation
-from crawler.cli.printing import print_document
+from crawler.cli.output import print_document
 from crawler.errors import ConversionError, SettingsError
 from crawler.markdown import to_markdown
 
 
-async def run(invocation: Invocation) -> int:
+async def convert(invocation: Invocation) -> int:
     [name] = invocation.operands
     shown_as = "standard input" if name == "-" else name
     try:
