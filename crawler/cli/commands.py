@@ -16,7 +16,7 @@ from crawler.errors import AuthError, SettingsError
 from crawler.events import Event, Warned
 from crawler.items import Page
 from crawler.markdown import GITHUB, Document, render_page
-from crawler.markdown.offline import OfflineResolver
+from crawler.markdown.resolver import OfflineResolver
 from crawler.origin import split_targets
 from crawler.page_api import read_page
 from crawler.result import ExportResult

@@ -1,19 +1,25 @@
 """Confluence documents in, Markdown out. Pure: the world outside a document is reached through a Resolver.
 
-A body is read into a tree (`readers`), its macros and links are expanded (`transforms`), and the result is
-written in a dialect (`writers`).
+A body is read into a tree (`readers`), its macros and links are expanded (`expansion`, `macros`, `links`),
+and the result is written in a dialect (`writers`).
 """
 
 from crawler.markdown.comments import render_comments
 from crawler.markdown.dialect import GITHUB, MKDOCS, MKDOCS_EXTENSIONS, OBSIDIAN, Dialect
-from crawler.markdown.index import render_index
-from crawler.markdown.options import Options
-from crawler.markdown.page import Rendered, render_page, to_markdown
+from crawler.markdown.expansion import Options
+from crawler.markdown.page import (
+    Rendered,
+    front_matter,
+    may_list_pages,
+    render_index,
+    render_page,
+    site_options,
+    to_markdown,
+    yaml_string,
+)
 from crawler.markdown.readers import parse
 from crawler.markdown.resolver import Branch, FileInfo, FileRef, Link, PageInfo, PageRef, Resolver, Source
-from crawler.markdown.transforms.macros import may_list_pages, site_options
 from crawler.markdown.tree import Document
-from crawler.markdown.writers.yaml import front_matter, yaml_string
 
 RENDERER_VERSION = 2
 """Raise it whenever the same input gives other Markdown: exports then render their pages again."""

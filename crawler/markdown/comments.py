@@ -9,12 +9,10 @@ from msgspec.structs import replace
 from crawler.errors import ConversionError
 from crawler.markdown import tree
 from crawler.markdown.dialect import Dialect
-from crawler.markdown.options import DEFAULT_OPTIONS, Options
-from crawler.markdown.page import Rendered, finished
+from crawler.markdown.expansion import DEFAULT_OPTIONS, Expansion, Options
+from crawler.markdown.page import Rendered, convert_macro, finished
 from crawler.markdown.readers import parse
 from crawler.markdown.resolver import Resolver
-from crawler.markdown.transforms.expansion import Expansion
-from crawler.markdown.transforms.macros import convert
 from crawler.markdown.tree import Node, Text
 from crawler.model import Comment
 
@@ -36,7 +34,7 @@ def render_comments(
 ) -> Rendered:
     if not comments:
         return Rendered("", Counter(), [])
-    expansion = Expansion(resolver, dialect, options, convert)
+    expansion = Expansion(resolver, dialect, options, convert_macro)
     authors = {comment.id: _author(comment, resolver) for comment in comments}
     bodies: list[_Body] = []
     unreadable = []

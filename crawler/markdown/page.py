@@ -1,5 +1,6 @@
-"""Renders one page."""
+"""Renders a whole file: a page, its front matter, or the index."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -7,16 +8,16 @@ from msgspec import Struct
 
 from crawler.markdown.characters import printable
 from crawler.markdown.dialect import GITHUB, Dialect
-from crawler.markdown.index import link_list
-from crawler.markdown.offline import OfflineResolver
-from crawler.markdown.options import DEFAULT_OPTIONS, Options
+from crawler.markdown.expansion import DEFAULT_OPTIONS, Expansion, Options
 from crawler.markdown.readers import parse
-from crawler.markdown.resolver import Branch, PageRef, Resolver
-from crawler.markdown.transforms.expansion import Expansion
-from crawler.markdown.transforms.macros import convert, site_options
-from crawler.markdown.tree import Document, Heading, Node, Text
+from crawler.markdown.resolver import Branch, OfflineResolver, PageRef, Resolver
+from crawler.markdown.tree import Document, Heading, Macro, Node, Text, link_list
 from crawler.markdown.writers.blocks import write_blocks
 from crawler.model import Body, BodyFormat, Comment
+
+# What YAML does not allow in a file, or reads as a line break.
+_NEEDS_ESCAPE = re.compile('["\\\\\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]')
+_SHORT_ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
 
 
 class Rendered(Struct, frozen=True):
@@ -54,7 +55,7 @@ def render_page(
     options: Options = DEFAULT_OPTIONS,
 ) -> Rendered:
     """With None for a title, the body stands alone."""
-    expansion = Expansion(resolver, dialect, options, convert)
+    expansion = Expansion(resolver, dialect, options, convert_macro)
     blocks = expansion.blocks(document.nodes)
     if title is not None:
         title = " ".join(printable(title).split()) or "Untitled"
@@ -75,3 +76,59 @@ def _other_files(resolver: Resolver, shown: set[str]) -> list[Node]:
     saved = (file for file in resolver.files(PageRef()) or () if file.href and "://" not in file.href)
     others = [Branch(0, file.name, file.href) for file in saved if file.href not in shown]
     return [Heading([Text("Attachments")], 2), link_list(others)] if others else []
+
+
+def render_index(title: str, sections: Sequence[tuple[str, Sequence[Branch]]], dialect: Dialect) -> str:
+    nodes: list[Node] = [Heading([Text(" ".join(title.split()))], 1)]
+    for name, branches in sections:
+        nodes += [Heading([Text(" ".join(name.split()))], 2), link_list(branches)]
+    return write_blocks(nodes, dialect) + "\n"
+
+
+def yaml_string(text: str) -> str:
+    """A double-quoted scalar on one line, in which printable characters stay as they are."""
+    return f'"{_NEEDS_ESCAPE.sub(_escape, text)}"'
+
+
+def _escape(match: re.Match[str]) -> str:
+    return _SHORT_ESCAPES.get(match[0]) or f"\\u{ord(match[0]):04X}"
+
+
+def front_matter(fields: Mapping[str, str | int | bool | Sequence[str]]) -> str:
+    """The keys are ours, and are written as they are."""
+    lines = ["---"]
+    for key, value in fields.items():
+        if isinstance(value, str):
+            lines.append(f"{key}: {yaml_string(value)}")
+        elif isinstance(value, int):
+            lines.append(f"{key}: {str(value).lower()}")
+        else:
+            lines.append(f"{key}:" if value else f"{key}: []")
+            lines += [f"  - {yaml_string(item)}" for item in value]
+    return "\n".join([*lines, "---\n"])
+
+
+def convert_macro(macro: Macro, expansion: Expansion) -> Sequence[Node]:
+    """The nodes that stand for any macro. Many runs meet none, so `macros` is imported on first use."""
+    from crawler.markdown.macros import convert
+
+    return convert(macro, expansion)
+
+
+def may_list_pages(document: Document, options: Options = DEFAULT_OPTIONS) -> bool:
+    """Whether a macro in it lists or includes other pages, so that its size does not bound the work."""
+    if not document.macros:
+        return False
+    from crawler.markdown.macros import LISTING
+
+    return any(options.macros.get(name, name) in LISTING for name in document.macros)
+
+
+def site_options(macros: Mapping[str, str] | None = None, jira_url: str | None = None) -> Options:
+    """From the settings of these names. Raises SettingsError for a macro that is read as an unknown one."""
+    chosen = {name.lower(): other.lower() for name, other in sorted((macros or {}).items())}
+    if chosen:
+        from crawler.markdown.macros import check_rules
+
+        check_rules(chosen)
+    return Options(chosen, (jira_url or "").rstrip("/").removesuffix("/browse"))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from typing import Protocol
+from urllib.parse import quote
 
 from crawler.model import Body, Value
 
@@ -149,3 +151,26 @@ class Resolver(Protocol):
 
     def source(self, ref: PageRef) -> Source | None:
         """The body of an exported page."""
+
+
+class OfflineResolver:
+    """The resolver of a document that is converted on its own."""
+
+    def url(self, url: str) -> Link:
+        return Link(url)
+
+    def page(self, ref: PageRef) -> Link | None:
+        return Link("", local=True) if ref == PageRef() else None
+
+    def file(self, ref: FileRef) -> Link:
+        name = re.sub(r"[%#?]", lambda match: quote(match[0]), ref.name or ref.media_id or "")
+        return Link(f"attachment://{name}", ref.name)
+
+    def lineage(self, page_id: str) -> tuple[str, ...]:
+        return ()
+
+    def _nothing(self, *_: object, **__: object) -> None:
+        return None
+
+    here = user = files = descendants = space_tree = parent = labelled = source = _nothing
+    newest = space_labels = authors = _nothing

@@ -14,11 +14,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crawler.errors import ConversionError
-from crawler.markdown.resolver import FileRef, PageRef, Source
+from crawler.markdown.resolver import Branch, FileRef, PageRef, Source
 from crawler.model import Value
 
 MAX_DEPTH = 200
 """How many containers may enclose a paragraph. Every recursive walk spends at most four frames on each."""
+MAX_INDENT = 24
+"""Deeper lines are listed at this depth, because parsers give up on lists that nest without end."""
 
 BOLD, ITALIC, STRIKE, UNDERLINE, SUBSCRIPT, SUPERSCRIPT, CODE = (1 << bit for bit in range(7))
 
@@ -335,3 +337,25 @@ def plain_text(nodes: Sequence[Node]) -> str:
     if len(nodes) == 1 and type(nodes[0]) is Text:
         return nodes[0].text
     return "".join([node.text for node in walk(nodes) if isinstance(node, (Text, Math))])
+
+
+def link_list(branches: Sequence[Branch], excerpts: Sequence[Sequence[Node]] = ()) -> ItemList:
+    """A nested list of links. If there are excerpts, there is one for each branch."""
+    top: list[Item] = []
+    open_lists = [top]
+    blocks: list[Node] | None = None
+    for position, branch in enumerate(branches):
+        depth = max(0, min(branch.depth, MAX_INDENT))
+        if blocks is not None and depth >= len(open_lists):
+            open_lists.append([])
+            blocks.append(ItemList(open_lists[-1]))
+        del open_lists[depth + 1 :]
+        blocks = [_line(branch, excerpts[position] if excerpts else ())]
+        open_lists[-1].append(Item(blocks))
+    return ItemList(top)
+
+
+def _line(branch: Branch, excerpt: Sequence[Node]) -> Node:
+    title = Text(" ".join(branch.title.split()) or "Untitled", 0, Href(branch.href) if branch.href else None)
+    words = [title, Text(f" ({branch.note})")] if branch.note else [title]
+    return paragraph(*words, Text(": "), *excerpt) if excerpt else Paragraph(words)

@@ -7,8 +7,8 @@ from typing import get_args
 import pytest
 
 from crawler.markdown import RENDERER_VERSION
-from crawler.markdown.transforms.expansion import _EXPANDERS
-from crawler.markdown.transforms.macros.table import MACROS
+from crawler.markdown.expansion import _EXPANDERS
+from crawler.markdown.macros import MACROS
 from crawler.markdown.tree import Node
 from tests.markdown.casebook import CASES, macro_bodies
 from tests.markdown.wiki import render_body

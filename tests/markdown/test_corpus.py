@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import pytest
 
 from crawler.markdown import GITHUB, MKDOCS, Link, PageRef, parse, render_page, to_markdown
-from crawler.markdown.offline import OfflineResolver
+from crawler.markdown.resolver import OfflineResolver
 from crawler.model import Body
 from tests.markdown.reader import DIALECTS, Page
 from tests.markdown.sources import content_of, losses

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from crawler.errors import ConversionError
 from crawler.markdown import GITHUB, MKDOCS, to_markdown
-from crawler.markdown.transforms.macros.table import MACROS
+from crawler.markdown.macros import MACROS
 from tests.markdown.reader import DIALECTS, Page
 from tests.markdown.sources import content_of, losses
 from tests.markdown.twins import as_storage

@@ -5,18 +5,21 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import date, timedelta
+from types import MappingProxyType
 
 import msgspec
 
 from crawler.errors import ConversionError
 from crawler.markdown import tree
 from crawler.markdown.readers import structure
-from crawler.markdown.readers.adf_links import application_card, card, figure, inline_media, media
-from crawler.markdown.readers.adf_values import NO_ATTRS, Attrs, mapping, string
-from crawler.markdown.readers.colours import coloured_shape, swatch
 from crawler.markdown.readers.emoji import emoji_text
-from crawler.markdown.tree import Cell, Group, Item, Macro, Node, Paragraph, Span, Target, Text
+from crawler.markdown.readers.structure import coloured_shape, swatch
+from crawler.markdown.resolver import FileRef, PageRef
+from crawler.markdown.tree import Cell, Group, Item, Macro, Media, Node, Paragraph, Span, Target, Text
 
+Attrs = Mapping[str, object]
+_NO_ATTRS: Attrs = MappingProxyType({})
+_FILE_NAME = re.compile(r"\.\w{1,8}$")
 Reader = Callable[[Attrs, list[Node]], Node]
 
 _STYLES = {
@@ -74,11 +77,11 @@ def _read(content: object, depth: int) -> list[Node]:
             if kind == "paragraph" and inner:
                 nodes.append(Paragraph(_plain_text(inner, depth) or _read(inner, depth + 1)))
                 continue
-            attrs = mapping(raw, "attrs") if "attrs" in raw else NO_ATTRS
+            attrs = _mapping(raw, "attrs") if "attrs" in raw else _NO_ATTRS
             inner = inner or ("parameters" in attrs and _embedded(attrs))
             children = _read(inner, depth + 1) if inner else []
             if "text" in raw:
-                children.insert(0, Text(string(raw, "text")))
+                children.insert(0, Text(_string(raw, "text")))
             kind = kind if isinstance(kind, str) else "doc"
             node = _READERS[kind](attrs, children) if kind in _READERS else adf_node(kind, attrs, children)
         if "marks" in raw:
@@ -100,13 +103,13 @@ def _plain_text(content: object, depth: int) -> list[Node] | None:
 def adf_node(kind: str, attrs: Attrs, children: list[Node]) -> Node:
     if reader := _READERS.get(kind):
         return reader(attrs, children)
-    label = [Text(value) for name in ("title", "text") if (value := string(attrs, name))]
+    label = [Text(value) for name in ("title", "text") if (value := _string(attrs, name))]
     return tree.Unknown([*label[:1], *children] if children else label[-1:], name=kind)
 
 
 def _embedded(attrs: Attrs) -> object:
     """The document that a migration extension carries in its parameters."""
-    parameters = mapping(attrs, "parameters")
+    parameters = _mapping(attrs, "parameters")
     inner = parameters.get("nestedContent") or parameters.get("adf")
     if isinstance(inner, str):
         try:
@@ -122,20 +125,20 @@ def _mark(node: Node, marks: object) -> None:
     if not isinstance(node, Span) or not isinstance(marks, list):
         return
     for mark in marks:
-        kind = string(mark, "type") if isinstance(mark, dict) else ""
+        kind = _string(mark, "type") if isinstance(mark, dict) else ""
         if kind in _STYLES:
             node.style |= _STYLES[kind]
         elif kind == "subsup":
-            node.style |= tree.SUBSCRIPT if mapping(mark, "attrs").get("type") == "sub" else tree.SUPERSCRIPT
+            node.style |= tree.SUBSCRIPT if _mapping(mark, "attrs").get("type") == "sub" else tree.SUPERSCRIPT
         elif kind == "textColor":
-            node.text = coloured_shape(node.text, string(mapping(mark, "attrs"), "color"))
+            node.text = coloured_shape(node.text, _string(_mapping(mark, "attrs"), "color"))
         elif kind == "backgroundColor":
-            node.text = swatch(node.text, string(mapping(mark, "attrs"), "color"))
+            node.text = swatch(node.text, _string(_mapping(mark, "attrs"), "color"))
         elif kind == "link":
-            attrs = mapping(mark, "attrs")
-            href = string(attrs, "href", "url")
+            attrs = _mapping(mark, "attrs")
+            href = _string(attrs, "href", "url")
             if href and not (isinstance(node, tree.Reference) and node.target.to == href):
-                node.link = Target(href, "", string(attrs, "title"))
+                node.link = Target(href, "", _string(attrs, "title"))
 
 
 def _container(kind: Callable[[list[Node]], Node]) -> Reader:
@@ -152,7 +155,7 @@ def _heading(attrs: Attrs, children: list[Node]) -> Node:
 
 
 def _code(attrs: Attrs, children: list[Node]) -> Node:
-    block = tree.CodeBlock(tree.plain_text(children), string(attrs, "language"))
+    block = tree.CodeBlock(tree.plain_text(children), _string(attrs, "language"))
     return structure.code_with_links(block, children)
 
 
@@ -170,7 +173,7 @@ def _cell(*, header: bool) -> Reader:
     def read(attrs: Attrs, children: list[Node]) -> Node:
         if not attrs or attrs == _ONE_CELL:
             return Cell(children, header)
-        return structure.cell_of(children, attrs, header=header, colour=string(attrs, "background"))
+        return structure.cell_of(children, attrs, header=header, colour=_string(attrs, "background"))
 
     return read
 
@@ -185,13 +188,13 @@ def _table(attrs: Attrs, children: list[Node]) -> Node:
 
 
 def _panel(attrs: Attrs, children: list[Node]) -> Node:
-    icon = emoji_text(*(string(attrs, name) for name in ("panelIconText", "panelIconId", "panelIcon")))
-    return structure.callout(structure.panel_type(string(attrs, "panelType")), children, icon=icon)
+    icon = emoji_text(*(_string(attrs, name) for name in ("panelIconText", "panelIconId", "panelIcon")))
+    return structure.callout(structure.panel_type(_string(attrs, "panelType")), children, icon=icon)
 
 
 def _status(attrs: Attrs) -> Node:
-    colour = string(attrs, "color").replace("neutral", "")
-    return Macro(name="status", params={"title": string(attrs, "text"), "colour": colour})
+    colour = _string(attrs, "color").replace("neutral", "")
+    return Macro(name="status", params={"title": _string(attrs, "text"), "colour": colour})
 
 
 def _files(_: Attrs, children: list[Node]) -> Node:
@@ -199,7 +202,7 @@ def _files(_: Attrs, children: list[Node]) -> Node:
 
 
 def _date(attrs: Attrs) -> Node:
-    stamp = string(attrs, "timestamp")
+    stamp = _string(attrs, "timestamp")
     try:
         moment = int(float(stamp))
         # Confluence writes midnight in milliseconds; other producers write seconds.
@@ -212,19 +215,19 @@ def _date(attrs: Attrs) -> Node:
 
 def _extension(attrs: Attrs, children: list[Node]) -> Node:
     # A Forge app's key is "{app}/{environment}/static/{macro}".
-    name = string(attrs, "extensionKey").rpartition("/static/")[2] or "extension"
-    parameters = mapping(attrs, "parameters")
+    name = _string(attrs, "extensionKey").rpartition("/static/")[2] or "extension"
+    parameters = _mapping(attrs, "parameters")
     if name in ("legacy-content", "nested-table") and children:
         return Group(children)
     if name == "inline-external-image":
-        return inline_media(parameters, fits_line=False)
-    given = {key: value for place in _MACRO_PARAMETERS for key, value in mapping(parameters, place).items()}
+        return _inline_media(parameters, fits_line=False)
+    given = {key: value for place in _MACRO_PARAMETERS for key, value in _mapping(parameters, place).items()}
     params = {key.lower(): _parameter(given, key) for key in given}
     source = params.pop("__bodycontent", "")
     if name == "legacy-content":
-        source = string(parameters, "cxhtml")
+        source = _string(parameters, "cxhtml")
     # An editor's placeholder lists the parameters after a bar.
-    fallback, _, listed = string(attrs, "text").partition(" | ")
+    fallback, _, listed = _string(attrs, "text").partition(" | ")
     if name == "jira" and not params and re.fullmatch(r"\w+-[0-9]+", listed):
         params["key"] = listed
     inline = params.get("atlassian-macro-output-type") == "INLINE"
@@ -236,7 +239,7 @@ def _parameter(given: Attrs, key: str) -> str:
     if isinstance(value := given[key], list):
         with suppress(RecursionError):
             return json.dumps(value)
-    return string(mapping(given, key), "value") or string(given, key)
+    return _string(_mapping(given, key), "value") or _string(given, key)
 
 
 def _alone(read: Reader) -> Reader:
@@ -249,6 +252,79 @@ def _block_extension(attrs: Attrs, children: list[Node]) -> Node:
     return node if children and not (isinstance(node, Macro) and node.inline) else tree.paragraph(node)
 
 
+def _string(attrs: Attrs, *names: str) -> str:
+    """The first of these attributes that has a value. One of the wrong type counts as absent."""
+    for name in names:
+        value = attrs.get(name)
+        if isinstance(value, (str, int, float)) and value != "":
+            return str(value)
+    return ""
+
+
+def _mapping(attrs: Attrs, name: str) -> Attrs:
+    value = attrs.get(name)
+    return value if isinstance(value, dict) else _NO_ATTRS
+
+
+def _media(attrs: Attrs) -> Media | Text:
+    """Its size is that of its file until `_figure` has said how it is shown."""
+    alt, width = _string(attrs, "alt"), structure.pixels(attrs.get("width"))
+    size = tree.Size("width", width) if width else None
+    if url := _string(attrs, "url", "src"):
+        return structure.image(url, alt, size)
+    name = _string(attrs, "__fileName").replace("UNKNOWN_ATTACHMENT", "")
+    owner = re.fullmatch(r"contentId-([0-9]+)", _string(attrs, "collection"))
+    file = FileRef(
+        name=name or (alt if _FILE_NAME.search(alt) else None),
+        media_id=_string(attrs, "id").replace("UNKNOWN_MEDIA_ID", "") or None,
+        page=PageRef(id=owner[1] if owner else None),
+    )
+    return Media(alt, target=Target(file), shown=attrs.get("type") == "image", size=size)
+
+
+def _inline_media(attrs: Attrs, *, fits_line: bool) -> Node:
+    """Cloud draws its own inline images as high as the line, and states the size of those it has migrated."""
+    node = _media(attrs)
+    stated = (structure.pixels(attrs.get("width")), structure.pixels(attrs.get("height")))
+    if isinstance(node, Media):
+        node.size = (
+            structure.shrunk_size(0, structure.LINE_PIXELS, *stated)
+            if fits_line
+            else structure.shrunk_size(*stated)
+        )
+    return node
+
+
+def _figure(attrs: Attrs, children: list[Node]) -> Node:
+    unit = "px" if attrs.get("widthType") == "pixel" else "%"
+    width = structure.pixels(_string(attrs, "width") + unit)
+    for child in children:
+        if isinstance(child, Media):
+            child.shown = True
+            child.size = structure.shrunk_size(width, 0, child.size.pixels if child.size else 0)
+    return Group(children)
+
+
+def _card(attrs: Attrs) -> Node:
+    data = _mapping(attrs, "data")
+    title = _string(data, "name", "title")
+    if url := _string(attrs, "url") or _string(data, "url", "@id"):
+        return tree.Reference(title, target=Target(url))
+    if query := _string(_mapping(_mapping(attrs, "datasource"), "parameters"), "jql"):
+        return Macro(name="jira", params={"jqlquery": query})
+    return Text(title) if title else tree.Unknown(name="card")
+
+
+def _application_card(attrs: Attrs) -> Node:
+    url = _string(_mapping(attrs, "link"), "url") or _string(attrs, "textUrl")
+    title = _string(_mapping(attrs, "title"), "text")
+    lines = [Text(title, link=Target(url) if url else None)]
+    for line in (_string(attrs, "text"), _string(_mapping(attrs, "description"), "text")):
+        if line not in ("", title, url):
+            lines.append(Text(f"\n{line}"))
+    return tree.paragraph(*lines)
+
+
 _READERS: Mapping[str, Reader] = {
     **dict.fromkeys(
         ("doc", "text", "layoutSection", "layoutColumn", "extensionFrame", "bodiedSyncBlock"),
@@ -256,12 +332,12 @@ _READERS: Mapping[str, Reader] = {
     ),
     **dict.fromkeys(("bulletList", "taskList", "decisionList"), _container(structure.list_of)),
     **dict.fromkeys(("extension", "bodiedExtension", "multiBodiedExtension"), _block_extension),
-    **dict.fromkeys(("blockCard", "embedCard"), _alone(_leaf(card))),
+    **dict.fromkeys(("blockCard", "embedCard"), _alone(_leaf(_card))),
     **dict.fromkeys(
         ("taskItem", "blockTaskItem"), lambda attrs, children: Item(children, attrs.get("state") == "DONE")
     ),
     **dict.fromkeys(
-        ("expand", "nestedExpand"), lambda attrs, children: tree.Expand(children, string(attrs, "title"))
+        ("expand", "nestedExpand"), lambda attrs, children: tree.Expand(children, _string(attrs, "title"))
     ),
     **dict.fromkeys(("rule", "bodiedRule"), _leaf(lambda _: tree.Rule())),
     "paragraph": _container(Paragraph),
@@ -276,20 +352,20 @@ _READERS: Mapping[str, Reader] = {
     "tableHeader": _cell(header=True),
     "tableCell": _cell(header=False),
     "panel": _panel,
-    "media": _leaf(media),
-    "mediaInline": _leaf(lambda attrs: inline_media(attrs, fits_line=True)),
-    "image": _leaf(lambda attrs: inline_media(attrs, fits_line=False)),
-    "mediaSingle": figure,
+    "media": _leaf(_media),
+    "mediaInline": _leaf(lambda attrs: _inline_media(attrs, fits_line=True)),
+    "image": _leaf(lambda attrs: _inline_media(attrs, fits_line=False)),
+    "mediaSingle": _figure,
     "mediaGroup": _files,
     "caption": lambda _, children: Paragraph(tree.styled(children, tree.ITALIC)),
-    "inlineCard": _leaf(card),
-    "applicationCard": _leaf(application_card),
+    "inlineCard": _leaf(_card),
+    "applicationCard": _leaf(_application_card),
     "inlineExtension": _extension,
     "syncBlock": _alone(lambda _, children: tree.Unknown(children, name="syncBlock")),
     "hardBreak": _leaf(lambda _: Text("\n")),
     "date": _leaf(_date),
     "status": _leaf(_status),
-    "placeholder": _leaf(lambda attrs: Text(string(attrs, "text"), tree.ITALIC)),
-    "mention": _leaf(lambda attrs: tree.Mention(string(attrs, "text"), user_id=string(attrs, "id"))),
-    "emoji": _leaf(lambda attrs: Text(emoji_text(*(string(attrs, n) for n in ("text", "id", "shortName"))))),
+    "placeholder": _leaf(lambda attrs: Text(_string(attrs, "text"), tree.ITALIC)),
+    "mention": _leaf(lambda attrs: tree.Mention(_string(attrs, "text"), user_id=_string(attrs, "id"))),
+    "emoji": _leaf(lambda attrs: Text(emoji_text(*(_string(attrs, n) for n in ("text", "id", "shortName"))))),
 }

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from crawler.markdown import tree
-from crawler.markdown.readers import images
+from crawler.markdown.readers import structure
 from crawler.markdown.readers.emoji import emoji_text
 from crawler.markdown.readers.xhtml import Element
 from crawler.markdown.resolver import FileRef, PageRef
@@ -76,17 +76,17 @@ def background(cell: Element) -> str:
 
 
 def image_size(image: Element) -> Size | None:
-    width = images.pixels(image.get("ac:width") or image.get("width") or css(image, "width", "max-width"))
-    if width >= images.FILLS_COLUMN:
+    width = structure.pixels(image.get("ac:width") or image.get("width") or css(image, "width", "max-width"))
+    if width >= structure.FILLS_COLUMN:
         return None
-    height = images.pixels(
+    height = structure.pixels(
         image.get("ac:height") or image.get("height") or css(image, "height", "max-height")
     )
     if not width and not height:
-        width = images.THUMBNAIL_PIXELS * (image.get("ac:thumbnail") == "true")
-        height = images.LINE_PIXELS * (image.get("ac:inline") == "true")
-    natural = (images.pixels(image.get(f"ac:original-{side}")) for side in ("width", "height"))
-    return images.shrunk_size(width, height, *natural)
+        width = structure.THUMBNAIL_PIXELS * (image.get("ac:thumbnail") == "true")
+        height = structure.LINE_PIXELS * (image.get("ac:inline") == "true")
+    natural = (structure.pixels(image.get(f"ac:original-{side}")) for side in ("width", "height"))
+    return structure.shrunk_size(width, height, *natural)
 
 
 def emoji(element: Element) -> str:

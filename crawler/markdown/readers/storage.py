@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from urllib.parse import unquote
 
 from crawler.markdown import tree
-from crawler.markdown.readers import attributes, images, structure
+from crawler.markdown.readers import attributes, structure
 from crawler.markdown.readers.adf import adf_node
 from crawler.markdown.readers.attributes import RESOURCES
-from crawler.markdown.readers.colours import coloured_shape, sign_of, swatch
 from crawler.markdown.readers.emoji import emoji_of_words
+from crawler.markdown.readers.structure import coloured_shape, sign_of, swatch
 from crawler.markdown.readers.xhtml import Element, parse_xhtml
 from crawler.markdown.resolver import FileRef, PageRef
 from crawler.markdown.tree import Group, Item, Macro, Node, Paragraph, Reference, Target, Text
@@ -198,7 +198,7 @@ def _image(element: Element, style: int, link: Target | None) -> list[Node]:
     to = attributes.destination(resource) if resource else element.get("src") or FileRef()
     alt = element.get("ac:alt") or element.get("alt") or element.get("ac:title")
     emoji = attributes.emoji(element) if element.tag == "img" or element.get("ac:class") else ""
-    image = images.image(to, alt, attributes.image_size(element))
+    image = structure.image(to, alt, attributes.image_size(element))
     if not emoji and not {"emoji", "emoticon"}.isdisjoint(element.get("class").split()):
         emoji = emoji_of_words(alt)
     if emoji and not emoji.startswith(":") and not isinstance(image, Text):

@@ -1,10 +1,15 @@
-"""Builds well-formed lists, tables and panels from whatever a document puts in them."""
+"""What every reader builds alike: well-formed lists, tables and panels, images, and signs for colours."""
 
+import colorsys
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import cast, get_args
 
 from crawler.markdown import tree
-from crawler.markdown.readers.colours import add_signs, sign_of
+from crawler.markdown.readers.emoji import emoji_of_image
+from crawler.markdown.resolver import FileRef, PageRef
 from crawler.markdown.tree import (
     Callout,
     Cell,
@@ -12,10 +17,14 @@ from crawler.markdown.tree import (
     Group,
     Item,
     ItemList,
+    Macro,
+    Media,
     Node,
     Numbering,
     PanelType,
     Row,
+    Size,
+    Span,
     Table,
     Target,
     Text,
@@ -29,6 +38,32 @@ _PANEL_TYPES: Mapping[str, PanelType] = {
     "danger": "error",
     "problem": "error",
 }
+COLUMN_PIXELS = 760
+"""The width of Confluence's text, of which a percentage is taken."""
+LINE_PIXELS = 24
+THUMBNAIL_PIXELS = 300
+FILLS_COLUMN = 600
+_LENGTH = re.compile(r"\s*([0-9]{1,5}(?:\.[0-9]*)?)\s*(px|%|r?em|pt)?\s*")
+_UNIT_PIXELS = {"%": COLUMN_PIXELS / 100, "em": 16, "rem": 16, "pt": 4 / 3}
+RED, ORANGE, YELLOW, GREEN, BLUE, PURPLE = "🔴🟠🟡🟢🔵🟣"
+_TRAFFIC_LIGHTS = frozenset({RED, ORANGE, YELLOW, GREEN})
+_BY_NAME = {
+    "red": RED,
+    "pink": RED,
+    "orange": ORANGE,
+    "yellow": YELLOW,
+    "green": GREEN,
+    "lime": GREEN,
+    "blue": BLUE,
+    "teal": BLUE,
+    "purple": PURPLE,
+    "magenta": PURPLE,
+}
+_UP_TO_HUE = ((20, RED), (40, ORANGE), (70, YELLOW), (170, GREEN), (245, BLUE), (335, PURPLE), (361, RED))
+_NAME = re.compile("|".join(_BY_NAME))
+_HEX = re.compile(r"(?:#|^(?=[0-9a-f]{6}$))([0-9a-f]{6}|[0-9a-f]{3}\b)")
+_RGB = re.compile(r"rgba?\(\s*([0-9]{1,3})[, ]+([0-9]{1,3})[, ]+([0-9]{1,3})")
+_SHAPES = re.compile("[●⬤■◼█▇]")
 
 
 def panel_type(name: str) -> PanelType:
@@ -141,3 +176,90 @@ def table_of(children: Iterable[Node]) -> Node:
     if any(cell.colour for row in rows for cell in row.children):
         add_signs(rows)
     return Group([*strays, Table(rows)]) if strays else Table(rows)
+
+
+def image(to: str | PageRef | FileRef, alt: str, size: Size | None) -> Media | Text:
+    emoji = emoji_of_image(to, alt) if isinstance(to, str) else ""
+    return Text(emoji) if emoji else Media(alt, target=Target(to), size=size)
+
+
+def pixels(length: object) -> int:
+    """0 for what is not a length."""
+    if isinstance(length, str) and length.isdecimal() and len(length) < 6:
+        return int(length)
+    match = _LENGTH.fullmatch(str(length)) if length else None
+    return round(float(match[1]) * _UNIT_PIXELS.get(match[2], 1)) if match else 0
+
+
+def shrunk_size(width: int, height: int, natural_width: int = 0, natural_height: int = 0) -> Size | None:
+    """The size to keep: none for an image that fills the column, or is no smaller than its file."""
+    if height and not width and natural_width and natural_height:
+        width = max(1, round(height * natural_width / natural_height))
+    shown, natural = (width, natural_width) if width else (height, natural_height)
+    if not 0 < shown < FILLS_COLUMN or 0 < natural <= shown:
+        return None
+    return Size("width" if width else "height", shown)
+
+
+def sign_of(colour: str) -> str:
+    """For a name or a CSS value. White, grey and black have none: they are what plain things look like."""
+    return _sign_of(colour[:200].lower()) if colour else ""
+
+
+@lru_cache(maxsize=256)
+def _sign_of(colour: str) -> str:
+    if digits := _HEX.search(colour):
+        channels = list(
+            bytes.fromhex(digits[1] if len(digits[1]) == 6 else "".join(d * 2 for d in digits[1]))
+        )
+    elif numbers := _RGB.search(colour):
+        channels = [min(int(number), 255) for number in numbers.groups()]
+    else:
+        return _BY_NAME[name[0]] if (name := _NAME.search(colour)) else ""
+    hue, lightness, saturation = colorsys.rgb_to_hls(*(channel / 255 for channel in channels))
+    if saturation < 0.25 or not 0.15 < lightness < 0.985:
+        return ""
+    return next(sign for limit, sign in _UP_TO_HUE if hue * 360 < limit)
+
+
+def coloured_shape(text: str, colour: str) -> str:
+    """A dot that says nothing but its colour becomes that colour's sign. Any other text stays."""
+    sign = sign_of(colour) if len(text) < 12 and not _SHAPES.sub("", text).strip() else ""
+    return _SHAPES.sub(sign, text) if sign else text
+
+
+def swatch(text: str, background: str) -> str:
+    """Spaces on a colour become its sign. One or two are only what is left of a highlight."""
+    return (len(text) > 2 and not text.strip("\xa0 ") and sign_of(background)) or text
+
+
+def add_signs(rows: Sequence[Row]) -> None:
+    """Marks the cells that hold only a colour, and those of a column that is used as traffic lights."""
+    lights: defaultdict[int, set[str]] = defaultdict(set)
+    for row in rows:
+        for column, cell in enumerate(row.children):
+            if cell.colour in _TRAFFIC_LIGHTS and not cell.header:
+                lights[column].add(cell.colour)
+    for row in rows:
+        # One colour across a row that has words is a band, and its empty cells say nothing.
+        banded = len({cell.colour for cell in row.children}) == 1 and not all(map(_is_empty, row.children))
+        for column, cell in enumerate(row.children):
+            if not cell.colour or (cell.header and (row is rows[0] or not column or not _is_empty(cell))):
+                continue
+            if _is_empty(cell):
+                cell.children = cell.children if banded else [Text(cell.colour)]
+            elif cell.colour in lights[column] and len(lights[column]) > 1 and not (banded and column):
+                lead = [] if _opening_sign(cell) == cell.colour else [Text(f"{cell.colour} ")]
+                cell.children = tree.led_by(lead, cell.children)
+
+
+def _opening_sign(cell: Cell) -> str:
+    """That of a status or an emoji with which the cell begins."""
+    first = next((n for n in tree.walk(cell.children) if isinstance(n, Span) and not tree.is_blank(n)), None)
+    if isinstance(first, Macro):
+        return sign_of(first.get("colour", "color")) if first.name == "status" else ""
+    return first.text.lstrip()[:1] if first else ""
+
+
+def _is_empty(cell: Cell) -> bool:
+    return tree.shows_nothing(cell.children)

@@ -3,8 +3,7 @@
 from msgspec import structs
 
 from crawler.addresses import file_url, page_url
-from crawler.markdown.offline import OfflineResolver
-from crawler.markdown.resolver import Branch, FileRef, Link, PageRef
+from crawler.markdown.resolver import Branch, FileRef, Link, OfflineResolver, PageRef
 from crawler.sync.build.resolver import PageResolver
 from crawler.sync.export_view import LinkTarget
 

@@ -5,8 +5,7 @@ from urllib.parse import urljoin
 
 from crawler.addresses import Address, parse_address
 from crawler.markdown import GITHUB, Options, parse, render_page
-from crawler.markdown.offline import OfflineResolver
-from crawler.markdown.resolver import FileRef, Link, PageRef
+from crawler.markdown.resolver import FileRef, Link, OfflineResolver, PageRef
 from crawler.model import Body
 
 

@@ -13,13 +13,11 @@ from crawler.errors import ConversionError
 from crawler.markdown import tree
 from crawler.markdown.characters import printable
 from crawler.markdown.dialect import Dialect
-from crawler.markdown.offline import OfflineResolver
-from crawler.markdown.options import Options
+from crawler.markdown.links import Links, Outline, Section, refused_address
 from crawler.markdown.readers import parse
-from crawler.markdown.resolver import PageRef, Resolver, Source
-from crawler.markdown.transforms.links import Links, refused_address
-from crawler.markdown.transforms.outline import Outline, Section
+from crawler.markdown.resolver import OfflineResolver, PageRef, Resolver, Source
 from crawler.markdown.tree import Anchor, Inline, Item, Macro, Node, Paragraph, Target, Text
+from crawler.model import Value
 
 MacroFunction = Callable[[Macro, "Expansion"], Sequence[Node]]
 """Returns the nodes that stand for a macro. They are expanded in their turn."""
@@ -28,6 +26,24 @@ _BUDGET = 10_000_000
 """Roughly how many characters macros may add to one page."""
 _INLINE = frozenset({Text, tree.Image, Anchor, tree.Math})
 TOO_MUCH = "this page already includes too much"
+
+
+class Options(Value, frozen=True):
+    """What can be chosen about a rendering, besides its dialect."""
+
+    macros: Mapping[str, str] = {}
+    """By a macro's name in lower case: the known macro to read it as, or `drop`, or `body`."""
+    jira_url: str = ""
+    """Without a final slash."""
+    list_files: bool = False
+    """Whether the saved attachments that the body never shows are listed under it."""
+    includes_as_links: bool = False
+    """For an old version of a page, which today's text of other pages would falsify."""
+    standalone: bool = False
+    """For a program: the body has no title over it, and each comment is a text of its own."""
+
+
+DEFAULT_OPTIONS = Options()
 
 
 class NotBorrowed(Exception):

@@ -6,19 +6,8 @@ from difflib import get_close_matches
 from msgspec.structs import replace
 
 from crawler.errors import SettingsError
-from crawler.markdown.transforms.expansion import Expansion, MacroFunction
-from crawler.markdown.transforms.macros import (
-    activity,
-    diagrams,
-    embeds,
-    files,
-    includes,
-    labels,
-    navigation,
-    plans,
-    text,
-    unknown,
-)
+from crawler.markdown.expansion import Expansion, MacroFunction
+from crawler.markdown.macros import embeds, includes, labels, lists, text, unknown
 from crawler.markdown.tree import Macro, Node
 
 _OF_THIS_PAGE: Mapping[str, MacroFunction] = {
@@ -46,22 +35,22 @@ _OF_THIS_PAGE: Mapping[str, MacroFunction] = {
     "section column details div align center table-filter table-plus numberedheadings": text.body,
     "ui-tabs tabs-group auitabs localtabgroup deck aura-tab-collection aura-tab-group": text.body,
     "ui-tab tab auitabspage localtab card aura-tab ui-step": text.tab,
-    "ui-steps": plans.steps,
-    "tasklist": plans.task_list,
-    "roadmap": plans.roadmap,
+    "ui-steps": text.steps,
+    "tasklist": text.task_list,
+    "roadmap": text.roadmap,
     "mathinline eazy-math-inline easy-math-inline mathjax-inline-macro": text.inline_math,
     "mathblock easy-math-block mathjax-block-macro latex": text.block_math,
-    "toc toc-zone": navigation.toc,
-    "attachments": files.attachments,
-    "gallery": files.gallery,
-    "view-file viewfile viewpdf viewdoc viewxls viewppt multimedia": files.viewer,
-    "drawio drawio-sketch inc-drawio gliffy": diagrams.drawing,
-    "mermaid mermaid-macro mermaid-cloud mermaid-diagram": diagrams.source("mermaid"),
-    "confluence-mermaid-macro cloudscript-confluence-mermaid": diagrams.source("mermaid"),
-    "plantuml plantumlrender plantumlcloud plantuml-diagram": diagrams.source("plantuml"),
-    "graphviz": diagrams.source("dot"),
-    "macro-diagram": diagrams.source(""),
-    "chart chart:default table-chart pivot-table": diagrams.chart,
+    "toc toc-zone": lists.toc,
+    "attachments": embeds.attachments,
+    "gallery": embeds.gallery,
+    "view-file viewfile viewpdf viewdoc viewxls viewppt multimedia": embeds.viewer,
+    "drawio drawio-sketch inc-drawio gliffy": embeds.drawing,
+    "mermaid mermaid-macro mermaid-cloud mermaid-diagram": embeds.diagram("mermaid"),
+    "confluence-mermaid-macro cloudscript-confluence-mermaid": embeds.diagram("mermaid"),
+    "plantuml plantumlrender plantumlcloud plantuml-diagram": embeds.diagram("plantuml"),
+    "graphviz": embeds.diagram("dot"),
+    "macro-diagram": embeds.diagram(""),
+    "chart chart:default table-chart pivot-table": embeds.chart,
     "jira jiraissues jirachart": embeds.jira,
     "iframe widget html-include rss lref-gdrive-file": embeds.external,
     "ui-button auibutton": embeds.button,
@@ -74,16 +63,16 @@ _OF_THIS_PAGE: Mapping[str, MacroFunction] = {
     "pagebreak scroll-pagebreak scroll-landscape scroll-portrait": text.control,
 }
 _OF_OTHER_PAGES: Mapping[str, MacroFunction] = {
-    "children ui-children": navigation.children,
-    "pagetree content-tree": navigation.page_tree,
-    "index": navigation.index,
+    "children ui-children": lists.children,
+    "pagetree content-tree": lists.page_tree,
+    "index": lists.index,
     "contentbylabel content-report-table navmap": labels.content_by_label,
     "detailssummary": labels.properties_report,
-    "recently-updated recently-updated-dashboard": activity.recently_updated,
-    "blog-posts": activity.blog_posts,
-    "listlabels labels-list popular-labels recently-used-labels": activity.list_labels,
-    "related-labels": activity.related_labels,
-    "contributors contributors-summary": activity.contributors,
+    "recently-updated recently-updated-dashboard": lists.recently_updated,
+    "blog-posts": lists.blog_posts,
+    "listlabels labels-list popular-labels recently-used-labels": lists.list_labels,
+    "related-labels": lists.related_labels,
+    "contributors contributors-summary": lists.contributors,
     "include": includes.include,
     "excerpt-include": includes.excerpt_include("excerpt"),
     "table-excerpt-include": includes.excerpt_include("table-excerpt"),

@@ -7,11 +7,11 @@ from contextlib import suppress
 import msgspec
 
 from crawler.markdown import tree
+from crawler.markdown.expansion import Expansion
+from crawler.markdown.macros.parameters import SECRET, page_parameter, without_secrets
 from crawler.markdown.readers import structure
 from crawler.markdown.readers.commonmark import read_commonmark
 from crawler.markdown.resolver import FileRef, PageRef
-from crawler.markdown.transforms.expansion import Expansion
-from crawler.markdown.transforms.macros.parameters import SECRET, page_parameter, without_secrets
 from crawler.markdown.tree import CodeBlock, Macro, Node, Paragraph, Reference, Target, Text
 
 _HEADING = "(?:title|heading|header|headline|caption)"

@@ -8,10 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crawler.markdown import tree
+from crawler.markdown.expansion import TOO_MUCH, Expansion, MacroFunction, NotBorrowed
+from crawler.markdown.macros.parameters import inflated, page_parameter
+from crawler.markdown.macros.unknown import unconverted
 from crawler.markdown.resolver import PageRef, Source
-from crawler.markdown.transforms.expansion import TOO_MUCH, Expansion, MacroFunction, NotBorrowed
-from crawler.markdown.transforms.macros.parameters import inflated, page_parameter
-from crawler.markdown.transforms.macros.unknown import unconverted
 from crawler.markdown.tree import ITALIC, Macro, Node, Reference, Target, Text
 
 EXCERPTS = {

@@ -1,1 +1,0 @@
-"""Turns the tree that was read into one that can be written: macros, links and headings."""
