@@ -201,7 +201,7 @@ def command(
 def explain_usage(error: click.UsageError) -> str:
     if isinstance(error, click.NoSuchOption):
         # Imported here, as only this mistake needs the settings.
-        from crawler.settings.names import intended_variable
+        from crawler.settings.entries import intended_variable
 
         name = error.option_name.lstrip("-").replace("-", "_").upper()
         variable = intended_variable(f"CRAWLER_{name}")

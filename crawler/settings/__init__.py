@@ -1,18 +1,32 @@
 """The settings of an export. Arguments outrank the environment, then `.env`, then the YAML file."""
 
 import logging
+import re
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, PrivateAttr, ValidationError
+from pydantic.fields import FieldInfo
+from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from crawler.errors import SettingsError
-from crawler.settings import sources
-from crawler.settings.layers import Layer, explain
-from crawler.settings.names import ESSENTIAL
+from crawler.settings.entries import (
+    ESSENTIAL,
+    Entry,
+    Key,
+    Note,
+    argument_entries,
+    config_entries,
+    dotenv_variables,
+    environment_variables,
+    stray_variables,
+    variable_entries,
+)
 from crawler.settings.sections import (
+    SECTIONS,
     AttachmentSettings,
     ConfluenceSettings,
     CrawlSettings,
@@ -25,6 +39,10 @@ from crawler.settings.sections import (
 __all__ = ["Settings", "given_settings"]
 
 FilePath = str | PathLike[str]
+
+_SECRET_FORMS = (("token", "token_file"), ("cookie", "cookie_file"))
+_REFERENCE = re.compile(r"\$\{\w+\}(/|$)|\$[A-Z_]+/")
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number"}
 
 logger = logging.getLogger(__name__)
 
@@ -45,26 +63,23 @@ class Settings(BaseSettings):
     post_crawl_hook: HookSettings = Field(default_factory=HookSettings)
     markdown: MarkdownSettings = Field(default_factory=MarkdownSettings)
 
-    _notes: tuple[sources.Note, ...] = PrivateAttr(default=())
+    _notes: tuple[Note, ...] = PrivateAttr(default=())
 
     def __init__(
         self, *, _env_file: FilePath | None = None, _config_file: FilePath | None = None, **sections: Any
     ) -> None:
-        environment = sources.environment_variables()
-        dotenv = sources.dotenv_variables(Path(_env_file)) if _env_file else []
-        notes = tuple(sources.stray_variables(environment + dotenv))
-        ranked = [sources.argument_entries(sections), *map(sources.variable_entries, (environment, dotenv))]
+        environment = environment_variables()
+        dotenv = dotenv_variables(Path(_env_file)) if _env_file else []
+        notes = tuple(stray_variables(environment + dotenv))
+        ranked = [argument_entries(sections), *map(variable_entries, (environment, dotenv))]
         if _config_file:
-            # Imported here so that a run without the file does not pay for PyYAML.
-            from crawler.settings.config_file import config_entries
-
             ranked.append(config_entries(Path(_config_file)))
-        layers = tuple(Layer(type(self), entries) for entries in ranked)
+        layers = tuple(_Layer(type(self), entries) for entries in ranked)
         fault = None
         try:
             super().__init__(layers=layers)
         except ValidationError as error:
-            fault = explain(error, layers)
+            fault = _explain(error, layers)
         # Raised out here: as its context, the ValidationError would carry the raw token along.
         if fault:
             raise SettingsError(fault)
@@ -82,7 +97,7 @@ class Settings(BaseSettings):
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         """The layers that `__init__` read. Unlike the built-in sources, they know each value's origin."""
-        layers: tuple[Layer, ...] = init_settings()["layers"]
+        layers: tuple[_Layer, ...] = init_settings()["layers"]
         return layers
 
     @classmethod
@@ -117,3 +132,60 @@ def given_settings(settings: object) -> Settings:
             'Write settings=Settings(crawl={"concurrency": 4}), or Settings(**sections).'
         )
     return settings
+
+
+class _Layer(PydanticBaseSettingsSource):
+    """One source's entries. `current_state` holds what the sources that outrank it have set."""
+
+    def __init__(self, settings_cls: type[BaseSettings], entries: Iterable[Entry]) -> None:
+        super().__init__(settings_cls)
+        self.entries = {entry.key: entry for entry in entries}
+
+    def get_field_value(self, field: FieldInfo, field_name: str) -> tuple[Any, str, bool]:
+        """One section: its keys that are still open."""
+        taken = self.current_state.get(field_name, {})
+        # A token and a token file are one setting in two forms: the higher source decides both.
+        rivals = {name for forms in _SECRET_FORMS if any(map(taken.get, forms)) for name in forms}
+        values = {
+            key.name: _literal(entry)
+            for key, entry in self.entries.items()
+            if key.section == field_name and key.name not in taken and key.name not in rivals
+        }
+        for forms in _SECRET_FORMS:
+            if all(map(values.get, forms)):
+                both = " and ".join(self.entries[Key(field_name, name)].origin for name in forms)
+                raise SettingsError(f"{both} are both set; keep one")
+        return values, field_name, True
+
+    def __call__(self) -> dict[str, Any]:
+        fields = self.settings_cls.model_fields
+        return {name: self.get_field_value(field, name)[0] for name, field in fields.items()}
+
+
+def _literal(entry: Entry) -> Any:
+    if isinstance(entry.value, str) and _REFERENCE.match(entry.value):
+        raise SettingsError(f"{entry.origin} names a variable, and none is expanded; write the value itself")
+    return entry.value
+
+
+def _explain(error: ValidationError, layers: Sequence[_Layer]) -> str:
+    """One line for all bad values. It repeats none of them, as any may be a misplaced secret."""
+    faults: dict[str, str] = {}
+    for detail in error.errors(include_input=False):
+        key = Key(*map(str, detail["loc"][:2]))
+        origin = next(layer.entries[key].origin for layer in layers if key in layer.entries)
+        faults.setdefault(origin, _demand(key, detail))
+    return "; ".join(f"{origin} {demand}" for origin, demand in faults.items())
+
+
+def _demand(key: Key, detail: ErrorDetails) -> str:
+    if detail["type"] == "value_error":
+        return str(detail["ctx"]["error"])
+    if detail["type"] == "literal_error":
+        return "must be " + str(detail["ctx"]["expected"]).replace("'", "")
+    field = SECTIONS[key.section].model_fields[key.name]
+    if field.annotation not in _KINDS:
+        return "must be a list of texts" if isinstance(field.default, list) else "must be one piece of text"
+    bounds = [f", {rule.ge} or more" for rule in field.metadata if hasattr(rule, "ge")]
+    bounds += [f" above {rule.gt}" for rule in field.metadata if hasattr(rule, "gt")]
+    return f"must be {_KINDS[field.annotation]}{''.join(bounds)}"

@@ -10,7 +10,7 @@ from typing import get_args
 import crawler
 from crawler import errors, events, result
 from crawler.cli.arguments import command
-from crawler.settings.names import KEYS
+from crawler.settings.entries import KEYS
 
 
 def facts():

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 from crawler import Settings
-from crawler.settings.names import KEYS, VARIABLES
+from crawler.settings.entries import KEYS, VARIABLES
 from crawler.settings.sections import SECTIONS
 
 ROOT = Path(__file__).parents[2]

@@ -8,7 +8,7 @@ import pytest
 
 from crawler import Settings
 from crawler.errors import SettingsError
-from crawler.settings.names import VARIABLES
+from crawler.settings.entries import VARIABLES
 
 PAGE = "https://a.example/wiki/spaces/ENG/pages/1"
 
