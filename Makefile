@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: install test lint format demo bench
+.PHONY: install test sites lint format demo bench
 
 install: $(INSTALLED)
 
@@ -14,6 +14,10 @@ $(INSTALLED): pyproject.toml
 
 test: install
 	$(BIN)/python -m pytest -q -n auto --dist worksteal
+
+sites: install
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[sites]'
+	$(BIN)/python -m pytest -q tests/sites $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

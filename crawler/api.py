@@ -18,10 +18,10 @@ from crawler.model import ListedSpace
 from crawler.origin import IN_THE_CLEAR, Targets, open_origin, split_targets
 from crawler.result import Check, ExportResult, Problem, Verification
 from crawler.settings import Settings, given_settings
-from crawler.sinks.folder.choosing import chosen_profile, folder_sink, remembered_profile
-from crawler.sinks.folder.opening import holding, lock_folder
+from crawler.sinks.folder.opening import holding, lock_folder, remembered_profile
+from crawler.sinks.folder.profiles import chosen_profile
 from crawler.sinks.folder.report import write_report
-from crawler.sinks.folder.sink import FolderSink
+from crawler.sinks.folder.sink import FolderSink, folder_sink
 from crawler.sinks.folder.unreported import mark_reported
 from crawler.sinks.folder.verification import require_export
 from crawler.sinks.history import open_history

@@ -1,23 +1,12 @@
 import asyncio
-import subprocess
-import sys
 
 import pytest
-from mkdocs.config import load_config
 
 from crawler.events import PageDone
-from tests.demo import demo_wiki
 from tests.scenarios.harness import cloud_only, handbook
-from tests.simulator import bodies, corpus_space
+from tests.simulator import bodies
 
 pytestmark = cloud_only
-
-
-def build_site(root):
-    command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", str(root.with_name("site"))]
-    built = subprocess.run(command, cwd=root, capture_output=True, text=True)
-    assert built.returncode == 0, built.stderr
-    return root.with_name("site")
 
 
 async def test_an_export_moves_from_profile_to_profile_without_a_download(wiki, site, export):
@@ -87,32 +76,3 @@ async def test_a_vault_has_aliases_tags_and_folder_notes(wiki, export):
     assert export.front_matter(page)["tags"] == ["_2026", "how-to"]
     assert export.path(page).stem == export.path(page).parent.name
     assert "> [!" in export.text(page)
-
-
-async def test_the_users_mkdocs_settings_survive_while_the_navigation_follows(wiki, export):
-    home = handbook(wiki)
-    await export(profile="mkdocs")
-    mine = export.root / "mkdocs.yml"
-    mine.write_text(text := mine.read_text() + "site_name: Mine\n")
-    first = wiki.add_page("<b>First</b>: 1", parent=home, position=0)
-    wiki.attach(first, "README.md", "[broken](nowhere.md)")
-    await export(profile="mkdocs")
-    config = load_config(str(mine))
-    assert mine.read_text() == text and config.site_name == "Mine"
-    assert "&lt;b&gt;First&lt;/b&gt;: 1" in str(config.nav)
-    build_site(export.root)
-    await export(profile="flat")
-    assert mine.read_text() == text
-
-
-async def test_stock_mkdocs_builds_the_demo_strictly(site, export):
-    site.wiki = demo_wiki()
-    result = await export(profile="mkdocs")
-    assert len(list(build_site(export.root).rglob("index.html"))) == result.counts.pages + 1
-
-
-@pytest.mark.parametrize("body_format", ["adf", "storage"])
-async def test_stock_mkdocs_builds_the_corpus_strictly(shared, site, export, body_format):
-    site.wiki = corpus_space(body_format)
-    result = await export(profile="mkdocs", body_format=body_format)
-    assert len(list(build_site(export.root).rglob("index.html"))) == result.counts.pages + 1

@@ -12,15 +12,18 @@ from anyio.to_thread import run_sync
 from msgspec import Struct
 
 from crawler.errors import FolderError, SettingsError
+from crawler.names import slug
 from crawler.settings.sections import CrawlSettings
 from crawler.sinks.folder.disk import Disk, explained
 from crawler.sinks.folder.intact import IntactFiles
 from crawler.sinks.folder.journal import Journal
 from crawler.sinks.folder.manifest import MANIFEST, DamagedManifestError, read_manifest
+from crawler.sinks.folder.profiles import ROOTS, Profile, profile_named
 from crawler.sinks.folder.state import FolderState
 from crawler.state.records import Manifest
 
 T = TypeVar("T")
+_FRONT_MATTER_BYTES = 65536
 
 
 class OpenFolder(Struct, frozen=True):
@@ -106,10 +109,14 @@ def refuse_part_of_site(root: Path, manifest: Manifest) -> None:
             "and the space with --space."
         )
     above = None
-    if root.name == "docs" and not manifest.site:
+    if f"{root.name}/" in ROOTS and not manifest.site:
         with suppress(FolderError, OSError):
             above = read_manifest(root.parent)
-    if above and above.directories is not None and above.profile == "mkdocs":
+    if (
+        above
+        and above.directories is not None
+        and profile_named(above.profile).layout.root == f"{root.name}/"
+    ):
         raise SettingsError(
             f"{root} is a part of the whole-site folder {root.parent}. Name that with --output."
         )
@@ -121,3 +128,22 @@ def require_same_site(root: Path, held: str, site: str) -> None:
             f"{root} holds an export of {held}, not of {site}. "
             "Choose another folder with --output (CRAWLER_OUTPUT_DIR)."
         )
+
+
+def remembered_profile(folder: OpenFolder) -> Profile:
+    """Blocking. The default for a new folder."""
+    profile = profile_named(_profile_name(folder))
+    return profile.with_options(folder.state.names, redirects=folder.state.redirects)
+
+
+def _profile_name(folder: OpenFolder) -> str:
+    """The first release's journal does not name the profile, but its pages show it."""
+    page = next(iter(folder.state.pages.values()), None)
+    if folder.state.profile or page is None:
+        return folder.state.profile
+    if "/" not in page.local_path:
+        return "flat"
+    if page.local_path.startswith(f"docs/{slug(page.space_key, 40)}"):
+        return "mkdocs"
+    head = (folder.disk.read(page.local_path, _FRONT_MATTER_BYTES) or b"").partition(b"\n---\n")[0]
+    return "obsidian" if b"\naliases:" in head else "tree"

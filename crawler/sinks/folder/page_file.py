@@ -52,7 +52,7 @@ def with_front_matter(page: BuiltPage, time: str, site: str, profile: Profile) -
         "version": record.version,
         "labels": record.labels,
         "restricted": bool(record.restriction),
-        **profile.front_matter(record.title, record.labels),
+        **profile.front_matter(record),
     }
     head = front_matter({**always, **{key: value for key, value in if_known.items() if value}})
     content = f"{head}\n{page.text}".encode() + page.comment_section

@@ -15,10 +15,9 @@ from crawler.settings import Settings
 from crawler.sinks.folder.changes import changes_between
 from crawler.sinks.folder.disk import Disk, explained, sha256
 from crawler.sinks.folder.edits import Edits
-from crawler.sinks.folder.index import index_texts
 from crawler.sinks.folder.journal import FileEntry, FileSaved, Generated, PageWritten, Started
 from crawler.sinks.folder.manifest import MANIFEST, next_manifest, stamp_times
-from crawler.sinks.folder.opening import OpenFolder
+from crawler.sinks.folder.opening import OpenFolder, require_same_site
 from crawler.sinks.folder.page_file import with_front_matter
 from crawler.sinks.folder.profiles import GIT_ATTRIBUTES, PROFILES, Profile
 from crawler.sinks.folder.redirects import REDIRECTS, encode_redirects
@@ -137,7 +136,7 @@ class FolderSink:
             self._warn(message)
 
     def _generated_texts(self, ending: Ending) -> Mapping[str, str]:
-        texts, snapshot = index_texts(self._profile, ending.listings), ending.snapshot
+        texts, snapshot = self._profile.index_texts(ending.listings), ending.snapshot
         if self._profile.redirects:
             texts[REDIRECTS] = encode_redirects(
                 self._site, snapshot.spaces, snapshot.pages.values(), self._disk.prefix
@@ -209,3 +208,37 @@ class FolderSink:
         if (more := len(messages) - _MOST_STRAYS_NAMED) > 0:
             messages[_MOST_STRAYS_NAMED:] = [f"{more:,} more files are left like that; `verify` names them."]
         return messages
+
+
+class DryRunSink(FolderSink):
+    """Tells what the folder would do, and writes nothing."""
+
+    async def save_file(self, page_id: str, file: FileRecord, download: Download) -> FileRecord:
+        await self._write(FileSaved(page_id, file), b"")
+        self._pass_on_messages()
+        return file
+
+    async def move_file(self, page_id: str, old_path: str, file: FileRecord) -> None:
+        self._state.apply(FileSaved(page_id, file))
+
+    async def _write(self, entry: FileEntry, content: bytes | None) -> None:
+        def look() -> None:
+            # Without a download there is no telling whether an unnamed file is the attachment itself.
+            if self._disk.exists(entry.path) and (entry.sha256 or entry.path in self._state.owned):
+                self._edits.before_replacing(entry, content)
+
+        if content is not None:
+            await run_sync(look)
+        self._state.apply(entry)
+
+    def _finish(
+        self, manifest: Manifest, named: set[str], retired: set[str], changes: list[Change]
+    ) -> list[str]:
+        return []
+
+
+def folder_sink(
+    folder: OpenFolder, site: str, profile: Profile, settings: Settings, warn: Callable[[str], None]
+) -> FolderSink:
+    require_same_site(folder.disk.root, folder.state.site, site)
+    return (DryRunSink if settings.crawl.dry_run else FolderSink)(folder, site, profile, settings, warn)

@@ -10,11 +10,9 @@ from crawler.model import Space
 from crawler.names import is_device_name, slug
 from crawler.sinks.folder.disk import Disk, explained
 from crawler.sinks.folder.manifest import MANIFEST, DamagedManifestError, read_manifest
-from crawler.sinks.folder.profiles import PROFILES
+from crawler.sinks.folder.profiles import ROOTS
 from crawler.state.records import Manifest
 
-ROOTS = sorted({profile.layout.root for profile in PROFILES.values()})
-"""The directories in which some profile keeps the spaces."""
 LONGEST_NAME = 40
 # Names that MkDocs, or one of the profiles, gives a meaning at the top.
 _RESERVED = ("assets", "attachments", "css", "docs", "img", "index", "js", "search", "site", "templates")

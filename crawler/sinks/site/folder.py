@@ -15,7 +15,6 @@ from crawler.result import Change
 from crawler.settings import Settings
 from crawler.settings.sections import CrawlSettings
 from crawler.sinks.folder.changes import moved_with_directory
-from crawler.sinks.folder.choosing import folder_sink
 from crawler.sinks.folder.disk import Disk, explained
 from crawler.sinks.folder.journal import Journal
 from crawler.sinks.folder.manifest import MANIFEST, encode_manifest
@@ -28,7 +27,7 @@ from crawler.sinks.folder.opening import (
     require_same_site,
 )
 from crawler.sinks.folder.profiles import Profile
-from crawler.sinks.folder.sink import FolderSink, previous_of, style_of
+from crawler.sinks.folder.sink import FolderSink, folder_sink, previous_of, style_of
 from crawler.sinks.folder.unreported import read_unreported, write_unreported
 from crawler.sinks.folder.verification import is_export
 from crawler.sinks.protocol import Ending, Listing, Sink, Style

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from crawler.hrefs import rebased
 from crawler.markdown import Branch, render_index
 from crawler.model import Space
-from crawler.sinks.folder.profiles import Profile
+from crawler.sinks.folder.profiles import Contents, Profile
 from crawler.sinks.protocol import Listing
 
 _TITLE = "Confluence export"
@@ -22,7 +22,7 @@ def root_texts(
         heading = "Personal spaces" if space.key.startswith("~") else "Spaces"
         sections[heading].append(Branch(0, space.name, f"{directories[space]}/index.md", space.key))
     index = render_index(_TITLE, [section for section in sections.items() if section[1]], profile.dialect)
-    return {profile.layout.index: index, **profile.generated(_TITLE, listings)}
+    return {profile.layout.index: index, **profile.own_files(Contents(_TITLE, listings))}
 
 
 def below(listing: Listing, directory: str) -> Listing:

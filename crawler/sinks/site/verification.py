@@ -5,6 +5,7 @@ from pathlib import Path
 from crawler.result import Verification
 from crawler.sinks.folder.disk import Disk, explained
 from crawler.sinks.folder.manifest import MANIFEST, read_manifest
+from crawler.sinks.folder.profiles import profile_named
 from crawler.sinks.folder.verification import is_export, require_export, verify_folder
 from crawler.sinks.site.directories import space_disk
 
@@ -20,7 +21,7 @@ def verify_export(root: Path) -> Verification:
         checked, damage, strays = found.checked, found.damage, list(found.strays)
         interrupted = found.interrupted or bool(manifest.unfinished)
         for space_id, name in manifest.directories.items():
-            part = space_disk(disk, space_id, name, "docs/" if manifest.profile == "mkdocs" else "")
+            part = space_disk(disk, space_id, name, profile_named(manifest.profile).layout.root)
             if is_export(part):
                 found = verify_folder(part)
                 checked, interrupted = checked + found.checked, interrupted or found.interrupted

@@ -1,7 +1,5 @@
 import json
 import shutil
-import subprocess
-import sys
 
 import pytest
 
@@ -33,16 +31,6 @@ async def test_each_space_has_a_folder_and_links_between_them_are_local(wiki, ex
     assert all((export.root / change.path).is_file() for change in result.changes)
     assert (export.manifest["format_version"], export.manifest["pages"]) == (2, {})
     assert not {"bodies", "download"} & (await export.assert_settled()).requests.keys()
-
-
-@cloud_only
-async def test_mkdocs_builds_one_site(export, company):
-    await export(profile="mkdocs")
-    subprocess.run([sys.executable, "-m", "mkdocs", "build", "--strict", "-q"], cwd=export.root, check=True)
-    home = (export.root / "site" / "index.html").read_text()
-    assert "Runbook" in home and "Guide" in home
-    assert not list((export.root / "site").rglob("metadata.json"))
-    await export.assert_settled()
 
 
 async def test_no_text_crosses_between_spaces_but_lists_do(wiki, export, company):

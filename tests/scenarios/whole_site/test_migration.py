@@ -1,4 +1,4 @@
-"""Title names, old addresses and the MkDocs site, in a whole-site folder."""
+"""Title names and old addresses in a whole-site folder."""
 
 import json
 from urllib.parse import urlsplit
@@ -7,7 +7,6 @@ import pytest
 
 from crawler.result import PageNote
 from tests.scenarios.harness import cloud_only
-from tests.scenarios.test_mkdocs_site import add_settings, build
 from tests.simulator import bodies
 from tests.simulator.links import tiny_link
 
@@ -40,13 +39,3 @@ async def test_only_links_that_leave_the_folder_are_listed(wiki, site, export, c
     assert (result.site_links, result.unresolved_links) == (expected, ())
     assert export.linked_files(page) == export.linked_files(company.guide)
     assert (await export.assert_settled(confluence=old)).site_links == expected
-
-
-async def test_material_shows_every_space_once_and_publishes_no_manifest(export, company):
-    await export(profile="mkdocs", output=FOR_A_SITE)
-    await export("OPS")
-    add_settings(export.root, "theme: material\nexclude_docs: drafts/\nvalidation: {omitted_files: warn}")
-    site = build(export.root)
-    page = (site / "ops/runbook/index.html").read_text()
-    assert 'href="../../eng/home/"' in page and 'href="../../ada/notes/"' in page and "Overview" not in page
-    assert [path.name for path in site.rglob("*.json")] == ["search_index.json"]

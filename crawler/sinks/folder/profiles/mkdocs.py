@@ -7,7 +7,9 @@ from urllib.parse import unquote
 
 from msgspec import Struct, field
 
-from crawler.markdown import MKDOCS_EXTENSIONS, Branch, yaml_string
+from crawler.markdown import MKDOCS, MKDOCS_EXTENSIONS, Branch, yaml_string
+from crawler.sinks.folder.layouts import NestedLayout
+from crawler.sinks.folder.profiles.base import Contents, Profile
 from crawler.sinks.protocol import Listing
 
 _GENERATED = "mkdocs.generated.yml"
@@ -18,8 +20,8 @@ _MARKDOWN_ENDINGS = ("md", "markdown", "mdown", "mkdn", "mkd")
 _MAX_DEPTH = 12
 _PARENT_LABEL = "Overview"
 
-GIT_IGNORE = "# What `mkdocs build` makes.\n/site/\n"
-STARTERS = {
+_GIT_IGNORE = "# What `mkdocs build` makes.\n/site/\n"
+_STARTERS = {
     "mkdocs.yml": (
         "# Yours to change: no export rewrites this file. What you set here overrides the inherited one.\n"
         f"# If you add `hooks`, list {_THEME}/hooks.py among them.\n"
@@ -63,7 +65,23 @@ class _Item(Struct):
     children: list["_Item"] = field(default_factory=list)
 
 
-def generated(title: str, listings: Sequence[Listing]) -> Mapping[str, str]:
+class _MkDocs(Profile, frozen=True):
+    def own_files(self, contents: Contents) -> Mapping[str, str]:
+        return {} if self.layout.above else _generated(contents.title, contents.listings)
+
+
+PROFILE = _MkDocs(
+    "mkdocs",
+    NestedLayout(root="docs/"),
+    MKDOCS,
+    publishes=True,
+    lists_every_page=True,
+    starters=_STARTERS,
+    git_ignore=_GIT_IGNORE,
+)
+
+
+def _generated(title: str, listings: Sequence[Listing]) -> Mapping[str, str]:
     settings = _SETTINGS.format(
         title=_label(title),
         theme=_THEME,

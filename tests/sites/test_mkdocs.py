@@ -6,9 +6,11 @@ import subprocess
 import sys
 
 import pytest
+from mkdocs.config import load_config
 
-from tests.scenarios.harness import cloud_only
-from tests.simulator import bodies
+from tests.demo import demo_wiki
+from tests.scenarios.harness import cloud_only, handbook
+from tests.simulator import bodies, corpus_space
 
 pytestmark = cloud_only
 AWKWARD = '<b>R&D</b> "plan" हिन्दी'  # with combining marks, which links encode
@@ -84,3 +86,32 @@ async def test_the_users_own_navigation_and_git_rules(folder):
     assert not any("<b>R" in path.read_text() for path in site.rglob("*.html"))
     untracked = ["git", "ls-files", "--others", "--exclude-standard"]
     assert subprocess.run(untracked, cwd=folder, check=True, capture_output=True).stdout == b""
+
+
+async def test_the_users_mkdocs_settings_survive_while_the_navigation_follows(wiki, export):
+    home = handbook(wiki)
+    await export(profile="mkdocs")
+    mine = export.root / "mkdocs.yml"
+    mine.write_text(text := mine.read_text() + "site_name: Mine\n")
+    first = wiki.add_page("<b>First</b>: 1", parent=home, position=0)
+    wiki.attach(first, "README.md", "[broken](nowhere.md)")
+    await export(profile="mkdocs")
+    config = load_config(str(mine))
+    assert mine.read_text() == text and config.site_name == "Mine"
+    assert "&lt;b&gt;First&lt;/b&gt;: 1" in str(config.nav)
+    build(export.root)
+    await export(profile="flat")
+    assert mine.read_text() == text
+
+
+async def test_stock_mkdocs_builds_the_demo_strictly(site, export):
+    site.wiki = demo_wiki()
+    result = await export(profile="mkdocs")
+    assert len(list(build(export.root).rglob("index.html"))) == result.counts.pages + 1
+
+
+@pytest.mark.parametrize("body_format", ["adf", "storage"])
+async def test_stock_mkdocs_builds_the_corpus_strictly(shared, site, export, body_format):
+    site.wiki = corpus_space(body_format)
+    result = await export(profile="mkdocs", body_format=body_format)
+    assert len(list(build(export.root).rglob("index.html"))) == result.counts.pages + 1

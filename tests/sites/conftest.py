@@ -1,0 +1,1 @@
+from tests.scenarios.conftest import export, flavour, site, wiki  # noqa: F401
