@@ -4,7 +4,7 @@ import pytest
 
 from crawler.sync.observe import audit
 from tests.scenarios.harness import Exporter
-from tests.simulator import FLAVOURS, Simulator, Wiki
+from tests.simulator import Simulator, Wiki
 
 
 @pytest.fixture(autouse=True)
@@ -19,10 +19,10 @@ def wiki():
     return Wiki()
 
 
-@pytest.fixture(params=FLAVOURS)
-def flavour(request):
-    """Both, unless a test is marked `cloud_only`."""
-    return request.param
+@pytest.fixture
+def flavour():
+    """A test that depends on what the site answers is marked `both_flavours`."""
+    return "cloud"
 
 
 @pytest.fixture

@@ -10,8 +10,9 @@ import yaml
 
 from crawler import Settings, export_space
 from crawler.api import verify
-from tests.simulator import bodies
+from tests.simulator import FLAVOURS, bodies
 
+both_flavours = pytest.mark.parametrize("flavour", FLAVOURS)
 cloud_only = pytest.mark.parametrize("flavour", ["cloud"])
 EXPORT_TIME = re.compile(rb'^crawled_at: ".*"$', re.MULTILINE)
 

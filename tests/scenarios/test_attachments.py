@@ -3,7 +3,7 @@ import unicodedata
 import pytest
 
 from crawler.events import FileDone
-from tests.scenarios.harness import cloud_only, pad
+from tests.scenarios.harness import both_flavours, cloud_only, pad
 from tests.simulator import bodies, faults
 
 KILOBYTE_LIMIT = {"max_size_mb": 1 / 1024}
@@ -15,6 +15,7 @@ def results(export):
     }
 
 
+@both_flavours
 async def test_awkward_names_are_saved_apart_and_linked_exactly(wiki, export):
     page = wiki.add_page("Files")
     names = [
@@ -52,6 +53,7 @@ async def test_a_suffix_stays_when_the_clash_is_gone(wiki, export):
     assert export.pages[page.id]["attachments"] == [f"{page.id}_a_b_{second.id}.txt"]
 
 
+@both_flavours
 async def test_two_files_that_swap_names_keep_their_bytes(wiki, site, export):
     page = wiki.add_page("Files")
     first, second = wiki.attach(page, "a.txt"), wiki.attach(page, "b.txt")
@@ -86,6 +88,7 @@ async def test_types_are_left_out_by_extension_or_media_type(wiki, export):
 
 
 @pytest.mark.parametrize("fault", [faults.status(404), faults.status(500), faults.cut()])
+@both_flavours
 async def test_a_failed_download_is_a_warning_and_is_tried_again(wiki, site, export, fault):
     page = wiki.add_page("Files")
     bad, _ = wiki.attach(page, "bad.txt"), wiki.attach(page, "good.txt")
@@ -122,6 +125,7 @@ async def test_a_failure_keeps_the_copy_at_hand(wiki, site, export, route):
 
 
 @pytest.mark.parametrize("route", ["download", "attachments"])
+@both_flavours
 async def test_all_downloads_refused_is_told_apart_every_night(wiki, site, export, route):
     wiki.attach(wiki.add_page("Files"), "a.txt")
     site.inject(faults.status(403), route)
@@ -139,6 +143,7 @@ async def test_one_closed_file_never_counts_against_the_credentials(wiki, site, 
         assert not result.complete and not result.refused
 
 
+@both_flavours
 async def test_an_image_of_another_page_is_downloaded_once(wiki, site, export):
     owner = wiki.add_page("Owner")
     logo = wiki.attach(owner, "logo.png")

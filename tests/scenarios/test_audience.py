@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.scenarios.harness import cloud_only
+from tests.scenarios.harness import both_flavours, cloud_only
 from tests.simulator import bodies
 
 SECRET = "Hidden words"
@@ -37,6 +37,7 @@ async def test_borrowed_text_follows_the_restriction_as_it_comes_and_goes(wiki, 
         assert export.path(source) in export.linked_files(host) or restricted is None
 
 
+@both_flavours
 async def test_text_is_lent_only_where_every_restriction_on_it_holds_too(wiki, export):
     closed, other = wiki.add_page("Closed"), wiki.add_page("Other")
     source = lender(wiki, parent=closed)
@@ -87,6 +88,7 @@ def titled_link(page):
 
 
 @pytest.mark.parametrize("runs", [["ENG", "OPS"], ["OPS", "ENG"]], ids="-".join)
+@both_flavours
 async def test_a_title_that_the_folder_knows_to_be_restricted_is_in_no_file(wiki, export, runs):
     wiki.add_page("Open")
     wiki.restrict(secret := lender(wiki))

@@ -7,7 +7,7 @@ import pytest
 
 from crawler.sync.observe import audit
 from tests.scenarios.changes import change_everything
-from tests.scenarios.harness import cloud_only, handbook, pad
+from tests.scenarios.harness import both_flavours, cloud_only, handbook, pad
 from tests.simulator import faults, standard_space
 
 OWN_ANSWERS = ("attachments", "comments", "replies")
@@ -32,6 +32,7 @@ async def test_the_lists_give_the_same_export_as_asking_every_page(site, export,
     await export.assert_as_fresh()
 
 
+@both_flavours
 async def test_without_the_survey_each_page_lists_its_files_and_its_threads_are_walked(wiki, site, export):
     handbook(wiki)
     result = await export(survey=False)
@@ -41,6 +42,7 @@ async def test_without_the_survey_each_page_lists_its_files_and_its_threads_are_
     assert site.count("replies") == (5 if site.cloud else 0)
 
 
+@both_flavours
 async def test_a_list_removes_nothing(wiki, site, export):
     handbook(wiki)
     site.lists.omit_expansions = {"children"}
@@ -49,6 +51,7 @@ async def test_a_list_removes_nothing(wiki, site, export):
     await export.assert_settled()
 
 
+@both_flavours
 async def test_an_empty_list_is_held_against_search(wiki, site, export):
     handbook(wiki)
     pad(wiki, 40)
@@ -71,6 +74,7 @@ async def test_where_nothing_shows_any_file_or_comment_many_pages_are_asked(wiki
 
 
 @pytest.mark.parametrize("part", ["properties", "extensions.inlineProperties", "history"])
+@both_flavours
 async def test_a_listed_comment_that_lacks_its_quote_or_its_author_is_asked_for(wiki, site, export, part):
     for page in pad(wiki, 12):
         wiki.reply(wiki.comment(page, quote="Filler"))
@@ -99,6 +103,7 @@ async def test_a_file_that_is_deleted_after_the_list_was_read_is_no_failure(wiki
     assert result.counts.attachments == 0
 
 
+@both_flavours
 async def test_nothing_of_another_space_is_kept_logged_or_written(wiki, site, export, caplog):
     handbook(wiki)
     other = wiki.add_page("Payroll", "Payroll text.", space=wiki.add_space("HR"), labels=["payroll"])
@@ -131,6 +136,7 @@ async def test_one_comment_that_search_lacks_costs_a_handful_of_requests(wiki, s
 
 
 @pytest.mark.parametrize("lists", [{"omit_replies": True}, {"refused": 404}], ids=str)
+@both_flavours
 async def test_replies_that_no_list_and_no_search_shows_are_found(wiki, site, export, lists):
     """On more pages than an audit asks. One reply is too few to end the trust in search."""
     starters = [wiki.comment(page) for page in pad(wiki, 40)]

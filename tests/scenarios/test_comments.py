@@ -1,7 +1,8 @@
-from tests.scenarios.harness import cloud_only, pad
+from tests.scenarios.harness import both_flavours, cloud_only, pad
 from tests.simulator import Caps, bodies, faults
 
 
+@both_flavours
 async def test_threads_come_whole_with_their_authors(wiki, site, export):
     page, reviewer = wiki.add_page("Talk"), wiki.add_user("Reviewer")
     comment = wiki.comment(page, "Depth 0.", author=reviewer)
@@ -66,6 +67,7 @@ async def test_a_page_is_written_without_comments_that_fail(wiki, site, export):
     await export.assert_as_fresh()
 
 
+@both_flavours
 async def test_an_edited_page_keeps_its_comments_when_they_cannot_be_read(wiki, site, export):
     page = wiki.add_page("Talk", [bodies.heading("Comments"), "Part of the body."])
     wiki.comment(page, "Keep mé.")

@@ -11,7 +11,7 @@ from crawler import Settings, export_space
 from crawler.api import validate, verify
 from crawler.errors import DeletionGuardError, SettingsError
 from crawler.events import Planned, Reading
-from tests.scenarios.harness import Exporter, cloud_only, files_in, handbook, pad, timeless
+from tests.scenarios.harness import Exporter, both_flavours, cloud_only, files_in, handbook, pad, timeless
 from tests.simulator import Wiki, bodies
 from tests.simulator.export_zip import PASSWORD_HASH, write_export
 
@@ -56,6 +56,7 @@ def without_provenance(root):
     return files
 
 
+@both_flavours
 async def test_a_zip_gives_the_folder_that_the_site_gives(wiki, site, export, tmp_path):
     home = handbook(wiki)
     guide = wiki.find("Guide")
@@ -230,6 +231,7 @@ async def test_a_site_that_has_none_of_the_spaces_is_refused(wiki, export, offli
 
 
 @pytest.mark.parametrize("url", ["none", "whole", "without its path"])
+@both_flavours
 async def test_the_site_carries_on_with_no_download(wiki, site, export, offline, url):
     home = handbook(wiki)
     wiki.replace_file(wiki.find("logo.png"), b"second logo")

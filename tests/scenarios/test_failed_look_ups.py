@@ -1,9 +1,10 @@
 """A side request that fails costs only its item, is named, and is made again by the next run."""
 
-from tests.scenarios.harness import cloud_only, handbook
+from tests.scenarios.harness import both_flavours, cloud_only, handbook
 from tests.simulator import faults
 
 
+@both_flavours
 async def test_a_vanished_page_whose_look_up_is_refused_is_kept_and_named(wiki, site, export):
     handbook(wiki)
     await export()

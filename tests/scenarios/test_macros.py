@@ -6,7 +6,7 @@ import pytest
 
 from crawler import export_space
 from crawler.errors import SettingsError
-from tests.scenarios.harness import cloud_only, settings_for
+from tests.scenarios.harness import both_flavours, cloud_only, settings_for
 from tests.simulator import bodies
 
 
@@ -23,6 +23,7 @@ def space(wiki):
     return wiki.add_space("ENG")
 
 
+@both_flavours
 async def test_the_latest_pages_and_posts_follow_the_site(wiki, export):
     recent = wiki.add_page("Recent", bodies.macro("recently-updated", max="2", types="-news"))
     news = wiki.add_page("News", bodies.macro("blog-posts", labels="-draft"))

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from crawler import fetch_page
 from crawler.api import forget
 from crawler.result import PageNote
-from tests.scenarios.harness import Exporter, cloud_only, settings_for
+from tests.scenarios.harness import Exporter, both_flavours, cloud_only, settings_for
 from tests.simulator import Simulator, bodies, faults
 from tests.simulator.links import download_link, tiny_link, web_link
 
@@ -15,6 +15,7 @@ def redirects(export):
     return json.loads((export.root / "redirects.json").read_bytes())
 
 
+@both_flavours
 async def test_every_form_of_an_address_is_mapped_to_its_file(wiki, site, export):
     space = wiki.add_space("ENG", home="Home")
     archived = wiki.add_page("Set up: C++")
@@ -124,6 +125,7 @@ async def test_a_page_can_be_named_under_an_alias(wiki, site, export):
     assert not export.pages
 
 
+@both_flavours
 async def test_the_sites_own_base_is_an_alias(wiki, site, export):
     def under_another_name(_, reply):
         if "_links" in reply:

@@ -4,7 +4,7 @@ import pytest
 
 from crawler import api
 from crawler.errors import SettingsError
-from tests.scenarios.harness import cloud_only, pad, settings_for
+from tests.scenarios.harness import both_flavours, cloud_only, pad, settings_for
 from tests.simulator import bodies
 
 
@@ -56,6 +56,7 @@ LOSSES = {
 
 
 @pytest.mark.parametrize("lose", LOSSES)
+@both_flavours
 async def test_a_space_that_cannot_be_read_stops_no_other_and_loses_nothing(
     wiki, site, export, runbook, lose
 ):
@@ -69,6 +70,7 @@ async def test_a_space_that_cannot_be_read_stops_no_other_and_loses_nothing(
     assert new.id in export.pages and export.text(runbook) == before and export.mentions("the map")
 
 
+@both_flavours
 async def test_a_page_target_that_is_gone_stops_no_other(wiki, site, export, runbook):
     targets = ["ENG", site.page_url(runbook)]
     await export(targets)

@@ -6,10 +6,11 @@ import pytest
 
 from crawler.errors import AuthError, CrawlerError, SettingsError
 from crawler.events import PageDone, Planned
-from tests.scenarios.harness import cloud_only, handbook, pad
+from tests.scenarios.harness import both_flavours, cloud_only, handbook, pad
 from tests.simulator import Caps, bodies, corpus_space, faults
 
 
+@both_flavours
 async def test_a_space_becomes_the_documented_folder(wiki, export):
     handbook(wiki)
     guide = wiki.find("Guide")
@@ -25,6 +26,7 @@ async def test_a_space_becomes_the_documented_folder(wiki, export):
     )
 
 
+@both_flavours
 async def test_several_roots_without_a_home_page_and_tiny_batches(wiki, site, export):
     for number in range(3):
         pad(wiki, 4, parent=wiki.add_page(f"Root {number}"))
@@ -33,6 +35,7 @@ async def test_several_roots_without_a_home_page_and_tiny_batches(wiki, site, ex
     assert export.pages.keys() == {page.id for page in wiki.pages()}
 
 
+@both_flavours
 async def test_an_empty_space_is_an_empty_export(wiki, export):
     wiki.add_space()
     assert (await export()).complete
@@ -40,6 +43,7 @@ async def test_an_empty_space_is_an_empty_export(wiki, export):
     await export.assert_settled()
 
 
+@both_flavours
 async def test_the_index_follows_confluences_order(wiki, export):
     root = wiki.add_page("Root")
     for title, position in [("Apple", 30), ("Cherry", 10), ("Banana", 20)]:
@@ -66,6 +70,7 @@ async def test_folders_and_whiteboards_keep_their_place(wiki, site, export, surv
     assert [(note.id, note.note) for note in result.not_exported] == [(board.id, "whiteboard")]
 
 
+@both_flavours
 async def test_a_broken_page_is_a_named_failure_and_links_to_it_still_work(wiki, site, export):
     broken = wiki.add_page("Broken")
     linker = wiki.add_page("Linker", bodies.link(broken))
@@ -91,12 +96,14 @@ async def test_a_page_nested_too_deep_fails_alone(wiki, export):
     assert export.pages.keys() == {fine.id}
 
 
+@both_flavours
 async def test_a_page_deleted_after_the_listing_is_named(wiki, site, export):
     doomed, _ = wiki.add_page("Doomed"), wiki.add_page("Stays")
     site.inject(faults.before(lambda: wiki.delete(doomed)), "labels", times=1)
     assert [failure.page_id for failure in (await export()).failures] == [doomed.id]
 
 
+@both_flavours
 async def test_nothing_is_missing_when_requests_fail_at_random(wiki, site, export):
     handbook(wiki)
     fault = site.inject(faults.transient(), rate=0.05, seed=3)
@@ -106,6 +113,7 @@ async def test_nothing_is_missing_when_requests_fail_at_random(wiki, site, expor
     await export.assert_as_fresh()
 
 
+@both_flavours
 async def test_no_file_holds_a_secret(wiki, site, export):
     handbook(wiki)
     site.quirks.download = "media"
@@ -134,6 +142,7 @@ async def test_events_announce_the_plan_and_each_page(wiki, export):
         (None, {"confluence": {"token": "wrong"}}, AuthError, "CONFLUENCE_TOKEN"),
     ],
 )
+@both_flavours
 async def test_what_ends_a_run_is_one_of_our_errors(wiki, export, targets, options, error, words):
     wiki.add_page("Home")
     with pytest.raises(error, match=words) as raised:

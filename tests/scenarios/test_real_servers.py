@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.scenarios.harness import pad
+from tests.scenarios.harness import both_flavours, pad
 from tests.simulator import Caps, faults
 
 
@@ -31,6 +31,7 @@ async def test_a_list_that_shifts_between_two_batches_removes_nothing(wiki, site
     assert all(f"About {name}." in export.text(page) for name in names[1:])
 
 
+@both_flavours
 async def test_an_export_from_a_site_that_manages_only_small_batches(wiki, site, export):
     for page in pad(wiki, 20):
         wiki.attach(page, "notes.txt")
@@ -44,6 +45,7 @@ async def test_an_export_from_a_site_that_manages_only_small_batches(wiki, site,
     await export.assert_as_fresh()
 
 
+@both_flavours
 async def test_a_resolved_footer_comment_is_shown_as_resolved(wiki, export):
     page = pad(wiki)[0]
     comment = wiki.comment(page, "Is this settled?")

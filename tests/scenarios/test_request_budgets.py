@@ -11,7 +11,7 @@ from tests.bench.budgets import (
 )
 from tests.bench.wholeness import missing_from_ours
 from tests.scenarios.changes import change_everything, forecast
-from tests.scenarios.harness import cloud_only
+from tests.scenarios.harness import both_flavours, cloud_only
 from tests.simulator import faults, standard_space
 
 
@@ -38,6 +38,7 @@ async def assert_every_change_is_seen(site, export):
     assert missing_from_ours(site, export.root) == {}
 
 
+@both_flavours
 async def test_alone_on_its_site(site, export):
     site.wiki = wiki = standard_space(1000)
     _, unchanged = await assert_within(BUDGETS["alone on its site"], site, export)

@@ -5,7 +5,7 @@ import pytest
 
 from crawler.api import verify
 from crawler.errors import AuthError, DeletionGuardError, FolderError, SettingsError
-from tests.scenarios.harness import Exporter, handbook, pad
+from tests.scenarios.harness import Exporter, both_flavours, handbook, pad
 from tests.simulator import Simulator, faults
 
 
@@ -91,6 +91,7 @@ async def test_a_blog_post_does_not_vouch_for_an_empty_list_of_pages(wiki, expor
         await export()
 
 
+@both_flavours
 async def test_a_page_that_the_listing_skips_is_not_deleted(wiki, site, export):
     skipped = pad(wiki)[3]
     await export()
@@ -115,6 +116,7 @@ async def test_a_token_that_expires_in_mid_run_deletes_nothing(wiki, site, expor
     assert (await verify(export.root)).damage == {}
 
 
+@both_flavours
 async def test_a_token_that_lapses_into_anonymous_access_deletes_nothing(wiki, site, export):
     handbook(wiki)
     wiki.restrict(wiki.find("Guide"))

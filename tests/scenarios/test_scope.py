@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from crawler.errors import SettingsError
-from tests.scenarios.harness import cloud_only, handbook, pad
+from tests.scenarios.harness import both_flavours, cloud_only, handbook, pad
 from tests.simulator import bodies, faults
 
 
@@ -77,18 +77,21 @@ async def test_any_url_of_a_page_is_a_target_and_a_local_link(wiki, site, export
 @pytest.mark.parametrize(
     "url", ["/spaces/ENG", "/spaces/ENG/overview?homepageId=1", "/display/ENG/", "/spaces/ENG/pages"]
 )
+@both_flavours
 async def test_any_url_of_a_space_is_a_target(wiki, site, export, url):
     wiki.add_page("One"), wiki.add_page("Two")
     await export(site.url + url)
     assert titles(export) == {"One", "Two"}
 
 
+@both_flavours
 async def test_a_page_that_is_not_there_is_a_usage_error(wiki, site, export):
     wiki.add_page("One")
     with pytest.raises(SettingsError, match="no page at"):
         await export(f"{site.url}/spaces/ENG/pages/999")
 
 
+@both_flavours
 async def test_what_is_outside_the_export_is_a_link_and_lends_no_content(wiki, site, export):
     handbook(wiki)
     guide, snippet = wiki.find("Guide"), wiki.find("Snippet")
@@ -110,6 +113,7 @@ async def test_a_link_to_a_page_that_never_existed_keeps_its_text(wiki, export):
     assert export.linked_files(page) == [export.path(someday)]
 
 
+@both_flavours
 async def test_a_page_that_leaves_a_subtree_stays_only_for_another_target(wiki, site, export):
     handbook(wiki)
     guide = site.page_url(wiki.find("Guide"))
@@ -146,6 +150,7 @@ async def test_personal_spaces_and_renamed_keys(wiki, site, export):
     assert export.linked_files(personal) == [export.path(renamed)] * 2
 
 
+@both_flavours
 async def test_blog_posts_by_default_and_archived_pages_on_request(wiki, export):
     handbook(wiki)
     wiki.archive(wiki.find("Guide"))
@@ -177,6 +182,7 @@ def secret_subtree(wiki):
     return secret, below
 
 
+@both_flavours
 async def test_restricted_pages_are_marked(wiki, export):
     secret, below = secret_subtree(wiki)
     wiki.restrict(secret, "user")
@@ -198,6 +204,7 @@ async def test_a_restriction_is_inherited_from_a_folder_above_the_target(wiki, s
     assert export.front_matter(page)["restricted"] is True
 
 
+@both_flavours
 async def test_a_page_restricted_since_is_removed_without_a_trace_whatever_search_says(wiki, site, export):
     secret, _ = secret_subtree(wiki)
     await export(exclude_restricted=True)
@@ -209,6 +216,7 @@ async def test_a_page_restricted_since_is_removed_without_a_trace_whatever_searc
     assert export.mentions("Hidden words") == export.mentions("lassified") == []
 
 
+@both_flavours
 async def test_a_page_whose_restriction_cannot_be_read_is_not_written(wiki, site, export):
     secret, below = secret_subtree(wiki)
     site.inject(faults.status(500), "restriction", when=lambda call: call.id == secret.id)
@@ -231,6 +239,7 @@ async def test_another_runs_page_lends_nothing_once_it_is_restricted(wiki, expor
     ("depth", "children", "expected"),
     [(0, True, "A"), (1, False, "AB"), (1, True, "ABK"), (5, False, "ABCD")],
 )
+@both_flavours
 async def test_a_link_crawl_goes_as_deep_as_it_is_told(wiki, site, export, depth, children, expected):
     a, b, c = (wiki.add_page(title) for title in "ABC")
     d = wiki.add_page("D", bodies.link(a), space=wiki.add_space("OPS"))
@@ -314,6 +323,7 @@ async def test_a_folder_that_answers_404_costs_no_page_below_it(wiki, site, expo
     assert inside.id in export.pages and [warning.kind for warning in result.warnings] == ["tree"]
 
 
+@both_flavours
 async def test_a_blog_url_names_the_post_of_its_day(wiki, site, export):
     wiki.add_blogpost("Weekly")
     with wiki.just_now():

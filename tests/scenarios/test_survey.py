@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.scenarios.harness import cloud_only, handbook, pad
+from tests.scenarios.harness import both_flavours, cloud_only, handbook, pad
 from tests.simulator import bodies, faults
 
 
@@ -70,6 +70,7 @@ async def test_a_few_pages_are_asked_rather_than_surveyed(wiki, site, export):
     assert site.count("search") == 0 and "fewer requests" in result.survey_note
 
 
+@both_flavours
 async def test_a_page_that_search_lacks_is_asked(wiki, site, export):
     handbook(wiki)
     guide = wiki.find("Guide")
@@ -93,6 +94,7 @@ async def test_a_file_that_the_text_shows_is_found_though_search_lacks_it(wiki, 
     await export.assert_as_fresh()
 
 
+@both_flavours
 async def test_search_removes_nothing(wiki, site, export):
     busy_space(wiki)
     await export()
@@ -119,6 +121,7 @@ async def test_a_page_edited_minutes_ago_is_asked(wiki, site, export):
     await export.assert_as_fresh()
 
 
+@both_flavours
 async def test_the_audit_drops_a_survey_that_is_often_wrong(wiki, site, export):
     for page in pad(wiki, 20):
         wiki.attach(page, "indexed.txt")

@@ -3,7 +3,7 @@ import pytest
 from crawler.events import PageDone
 from crawler.sync import plan
 from crawler.sync.observe import audit
-from tests.scenarios.harness import cloud_only, handbook
+from tests.scenarios.harness import both_flavours, cloud_only, handbook
 from tests.simulator import bodies, faults
 
 
@@ -48,7 +48,14 @@ MOST_FETCHED = {
 }
 
 
-@pytest.mark.parametrize("change", CHANGES)
+# Data Center has the tree profile, so it takes changes to the tree. test_bulk_lists.py gives it the rest.
+ON_DATA_CENTER = ["page deleted", "page archived", "page moved", "page renamed", "last comment deleted"]
+
+
+@pytest.mark.parametrize(
+    ("flavour", "change"),
+    [*(("cloud", each) for each in CHANGES), *(("datacenter", each) for each in ON_DATA_CENTER)],
+)
 async def test_each_change_reaches_the_files_at_the_cost_of_a_few_requests(
     wiki, site, export, flavour, change, monkeypatch
 ):
@@ -69,6 +76,7 @@ async def test_each_change_reaches_the_files_at_the_cost_of_a_few_requests(
 
 
 @pytest.mark.parametrize("survey", [True, False])
+@both_flavours
 async def test_a_run_with_no_change_fetches_no_page_and_writes_nothing(wiki, site, export, survey):
     handbook(wiki)
     await export(survey=survey)

@@ -6,7 +6,7 @@ import pytest
 
 from crawler import CrawlerError, fetch_page
 from crawler.errors import RequestError, SettingsError
-from tests.scenarios.harness import cloud_only, handbook, settings_for
+from tests.scenarios.harness import both_flavours, cloud_only, handbook, settings_for
 from tests.simulator import Group, bodies, faults
 
 BOARD = Group("board")
@@ -23,6 +23,7 @@ def fetch(site, follow):
     return fetch
 
 
+@both_flavours
 async def test_it_is_the_page_that_a_stream_yields(wiki, site, follow, fetch):
     handbook(wiki)
     wiki.restrict(wiki.find("Guide"), [BOARD])
@@ -36,6 +37,7 @@ async def test_it_is_the_page_that_a_stream_yields(wiki, site, follow, fetch):
 
 
 @pytest.mark.parametrize("depth", [0, 1, 2, 9])
+@both_flavours
 async def test_a_simple_page_takes_at_most_twelve_requests_at_any_depth(wiki, site, fetch, depth):
     chain = [wiki.content[wiki.add_space(home="Home").home_id]]
     for level in range(depth):
@@ -52,6 +54,7 @@ async def test_a_simple_page_takes_at_most_twelve_requests_at_any_depth(wiki, si
     assert page == await fetch(chain[-1])
 
 
+@both_flavours
 async def test_every_kind_of_address_finds_it(wiki, site, fetch):
     home = wiki.content[wiki.add_space(home="Set up & go").home_id]
     for url in (site.page_url(home), f"{site.url}/display/ENG/Set+up+%26+go", f"{site.url}/display/ENG"):
@@ -84,6 +87,7 @@ async def test_a_list_of_other_pages_is_a_note_and_not_an_empty_list(wiki, fetch
         assert "macro" in markdown and "no child" not in markdown and "no page" not in markdown
 
 
+@both_flavours
 async def test_what_names_no_page_is_a_settings_error(wiki, site, fetch):
     gone = wiki.add_page("Gone")
     wiki.trash(gone)

@@ -11,7 +11,7 @@ import pytest
 from crawler import CrawlerError, stream_pages
 from crawler.errors import RequestError
 from crawler.items import Failed
-from tests.scenarios.harness import cloud_only, handbook, settings_for
+from tests.scenarios.harness import both_flavours, cloud_only, handbook, settings_for
 from tests.simulator import Simulator, faults, standard_space
 
 
@@ -19,6 +19,7 @@ async def content_of(attachment):
     return b"".join([chunk async for chunk in attachment.chunks()])
 
 
+@both_flavours
 async def test_a_page_comes_with_all_that_belongs_to_it(wiki, site, follow):
     home = handbook(wiki)
     guide, linker, includer = map(wiki.find, ("Guide", "Linker", "Includer"))
@@ -85,6 +86,7 @@ async def test_what_cannot_be_read_is_said_and_comes_with_the_next_run(wiki, sit
     await follow.assert_as_fresh()
 
 
+@both_flavours
 async def test_a_file_is_downloaded_when_asked_for_and_no_byte_comes_twice(wiki, site, follow):
     file = wiki.attach(wiki.add_page("Home"), "large.bin", 600_000)
     site.inject(faults.cut(), "media" if site.cloud else "download", times=1)

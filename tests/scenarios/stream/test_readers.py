@@ -3,7 +3,7 @@
 import pytest
 
 from crawler.items import Audience, Readers
-from tests.scenarios.harness import cloud_only, pad
+from tests.scenarios.harness import both_flavours, cloud_only, pad
 from tests.simulator import Caps, Group, bodies, faults
 
 STAFF, BOARD = Group("staff"), Group("board")
@@ -19,6 +19,7 @@ def may_read(site):
 
 
 @pytest.mark.parametrize("survey", [True, False])
+@both_flavours
 async def test_a_reader_must_pass_the_space_and_every_restriction(wiki, site, follow, may_read, survey):
     site.caps = Caps(names=3)
     people = [wiki.add_user(f"Reader {number}") for number in range(5)]
@@ -42,6 +43,7 @@ async def test_a_reader_must_pass_the_space_and_every_restriction(wiki, site, fo
     ]
 
 
+@both_flavours
 async def test_a_change_of_readers_yields_the_pages_that_it_affects(wiki, follow):
     top = wiki.add_page("Top")
     leaf = wiki.add_page("Leaf", parent=top)
@@ -105,6 +107,7 @@ async def test_an_account_that_is_no_admin_cannot_learn_who_reads_the_space(wiki
     assert await follow() == {}
 
 
+@both_flavours
 async def test_no_text_or_title_reaches_readers_who_may_not_see_it(wiki, follow):
     host = wiki.add_page("Host")
     closed = wiki.add_page("Closed", "Confidential words.", parent=host)

@@ -10,7 +10,7 @@ import pytest
 from crawler import CrawlerError
 from crawler.errors import DeletionGuardError
 from crawler.items import Removed
-from tests.scenarios.harness import cloud_only, handbook, pad
+from tests.scenarios.harness import both_flavours, cloud_only, handbook, pad
 from tests.simulator import Simulator, process_environment
 
 CHANGES = {
@@ -22,6 +22,7 @@ CHANGES = {
 }
 
 
+@both_flavours
 async def test_a_later_run_yields_what_changed_and_nothing_else(wiki, follow):
     handbook(wiki)
     await follow()

@@ -7,7 +7,7 @@ import pytest
 from crawler import CrawlerError, Settings, stream_pages
 from crawler.errors import DeletionGuardError
 from crawler.items import Failed, Page, Removed
-from tests.scenarios.harness import cloud_only, handbook, pad
+from tests.scenarios.harness import both_flavours, cloud_only, handbook, pad
 from tests.simulator import Group, bodies
 from tests.simulator.export_zip import write_export
 
@@ -19,6 +19,7 @@ def spaces(wiki):
     return [wiki.add_space(key, home=f"{key} home") for key in ("ENG", "OPS", "~ada")]
 
 
+@both_flavours
 async def test_a_whole_site_comes_without_the_excluded_spaces(wiki, follow, spaces):
     eng, ops, _ = spaces
     runbook = wiki.add_page("Runbook", "Pull the lever.", space=ops, labels=["howto"])
@@ -118,6 +119,7 @@ async def test_filters_remove_what_they_come_to_exclude(wiki, follow):
     assert [file.name for file in page.attachments] == ["notes.txt"]
 
 
+@both_flavours
 async def test_an_export_zip_is_streamed_offline_and_the_site_carries_on(wiki, site, follow, tmp_path):
     handbook(wiki)
     guide, path = wiki.find("Guide"), tmp_path / "export.zip"

@@ -6,13 +6,14 @@ from crawler.sources.confluence import spool
 from tests.bench.budgets import search_is_wrong_about_labels
 from tests.bench.wholeness import missing_from_ours
 from tests.scenarios.changes import forecast
-from tests.scenarios.harness import cloud_only, pad
+from tests.scenarios.harness import both_flavours, cloud_only, pad
 from tests.simulator import Caps, standard_site
 
 # Signing in, listing the spaces, and the audit.
 ONCE_A_RUN = 16
 
 
+@both_flavours
 async def test_each_further_space_stays_within_its_share(site, export, monkeypatch):
     """Spaces of 50 pages in batches of a tenth need as many batches as spaces of 500."""
     site.wiki, site.caps = standard_site(6, 50), Caps(25, 100, 20, 50, 10, 50)
@@ -26,6 +27,7 @@ async def test_each_further_space_stays_within_its_share(site, export, monkeypat
         assert sum("cursor" not in call.query for call in site.calls("bulk-files", "bulk-comments")) == 3
 
 
+@both_flavours
 async def test_a_small_space_costs_few_requests_and_no_remark(wiki, site, export):
     for number in range(30):
         for page in pad(wiki, number % 3, space=wiki.add_space(f"~user{number}", type="personal")):
@@ -48,6 +50,7 @@ async def test_what_the_audit_finds_in_one_space_is_checked_in_the_others(site, 
     assert not export.mentions('"wrong"')
 
 
+@both_flavours
 async def test_validate_estimates_a_whole_site_from_a_few_spaces(site, export):
     site.wiki = wiki = standard_site(24, 20)
     for space in wiki.spaces[:4]:

@@ -6,7 +6,7 @@ import pytest
 
 from crawler.api import verify
 from crawler.errors import SettingsError
-from tests.scenarios.harness import cloud_only
+from tests.scenarios.harness import both_flavours, cloud_only
 from tests.scenarios.test_export_zips import ZipExporter
 from tests.scenarios.whole_site.conftest import SiteExporter
 
@@ -27,6 +27,7 @@ def changed(result):
 
 
 @pytest.mark.parametrize("profile", ["flat", "mkdocs"])
+@both_flavours
 async def test_a_site_export_gives_the_folder_that_all_gives(company, site, offline, profile):
     result = await offline(confluence={"url": site.url}, output={"profile": profile})
     assert result.complete and not result.warnings and site.count() == 0

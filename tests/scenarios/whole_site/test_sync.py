@@ -7,10 +7,11 @@ from crawler.api import forget, verify
 from crawler.cli.progress import Tally
 from crawler.errors import AuthError, DeletionGuardError, SettingsError
 from crawler.events import SitePlanned, SpaceDone
-from tests.scenarios.harness import cloud_only, pad, settings_for
+from tests.scenarios.harness import both_flavours, cloud_only, pad, settings_for
 from tests.simulator import bodies, faults
 
 
+@both_flavours
 async def test_links_follow_a_rename_and_a_move_to_another_space(wiki, export, company):
     await export()
     wiki.rename(company.runbook, "Playbook")
@@ -51,6 +52,7 @@ async def test_a_new_space_arrives_and_an_excluded_one_stays(wiki, export, compa
 
 
 @pytest.mark.parametrize("is_listed", [False, True])
+@both_flavours
 async def test_a_space_that_cannot_be_read_fails_alone_until_it_is_forgotten(
     wiki, site, export, company, is_listed
 ):
