@@ -11,9 +11,9 @@ from msgspec import Struct
 from crawler.errors import SettingsError
 from crawler.events import Reading
 from crawler.settings import Settings
+from crawler.sources.archive import names_an_export, open_archive
 from crawler.sources.confluence import connect
 from crawler.sources.confluence.api_roots import likely_bases, web_address
-from crawler.sources.export_paths import names_an_export
 from crawler.sources.protocol import Source
 from crawler.sync.reporter import Reporter
 from crawler.sync.request import Request, is_url, markdown_options, read_request, read_targets, site_url
@@ -47,9 +47,6 @@ async def open_origin(
             reporter.warn("connection", IN_THE_CLEAR)
         yield Origin(request, connect(settings, request.url, on_throttle=reporter.throttled), all_spaces)
         return
-    # Imported here so that a run against a site does not pay for sqlite3 and zipfile.
-    from crawler.sources.archive import open_archive
-
     markdown_options(settings)  # so that a fault in them is found before the export is read
     urls = [*filter(is_url, others)]
     url = site_url(urls, settings) if urls or settings.confluence.url else ""

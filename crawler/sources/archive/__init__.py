@@ -1,31 +1,70 @@
 """Confluence's own export, a zip or its unpacked folder, as a source.
 
-One pass reads it (`indexing`, by way of `xml_form` or `csv_form`) into a temporary SQLite file (`schema`),
-from which `source` answers. Attachments stay in the `container` until they are asked for.
+The module of its form reads it once into a temporary SQLite file (`index`), from which `source` answers.
+Attachments stay in the `container` until they are asked for. All of these are imported only when an export
+is opened, so that a run against a site does not pay for them.
 """
 
-import sqlite3
-from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager, closing
+import os
+import re
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from anyio import from_thread, to_thread
 
-from crawler.errors import CrawlerError, SettingsError
-from crawler.sources.archive.container import READ_ERRORS, open_container
-from crawler.sources.archive.indexing import OnProgress, fill_index
-from crawler.sources.archive.limits import UnreadableError
-from crawler.sources.archive.schema import create_index
-from crawler.sources.archive.source import ArchiveSource
+if TYPE_CHECKING:
+    from crawler.sources.archive.source import ArchiveSource
 
-__all__ = ["ArchiveSource", "open_archive"]
+FORMS = {"entities.xml": "xml_form", "content.csv.gz": "csv_form", "content.csv": "csv_form"}
+"""The file by which each form is known, and the module that reads it; the first that is found counts.
+
+Such a module has `read(container, index)`, which adds its records to the index and returns a `Descriptor`.
+"""
 
 _PROGRESS_STEPS = 200
+_PATH = re.compile(r"(\.{0,2}[/\\]|[A-Za-z]:[/\\]).*|.*\.zip", re.IGNORECASE | re.DOTALL)
+_KEY = re.compile(r"~[^/\\]+|\w+")
+_ZIP = b"PK\3\4"
+
+
+def names_an_export(target: str, *, has_site: bool) -> bool:
+    """Blocking. Beside a site, a word stays a space key unless an export has that name."""
+    if "://" in target:
+        return False
+    if _PATH.fullmatch(target):
+        return True
+    if not os.path.exists(target):
+        return False
+    return not _KEY.fullmatch(target) or _looks_like_export(Path(target), has_site=has_site)
+
+
+def _looks_like_export(path: Path, *, has_site: bool) -> bool:
+    if not os.path.isdir(path):
+        return not has_site or _starts_like_a_zip(path)
+    names = [*FORMS] if has_site else [*FORMS, "index.html"]
+    return any(os.path.exists(path / name) or any(path.glob(f"*/{name}")) for name in names)
+
+
+def _starts_like_a_zip(path: Path) -> bool:
+    if path.is_file():
+        with suppress(OSError), path.open("rb") as file:
+            return file.read(len(_ZIP)) == _ZIP
+    return False
 
 
 @asynccontextmanager
-async def open_archive(path: Path, on_progress: OnProgress | None = None) -> AsyncIterator[ArchiveSource]:
-    """Read the whole export, so that one that cannot be used is refused before anything is written."""
+async def open_archive(
+    path: Path, on_progress: Callable[[int, int], None] | None = None
+) -> AsyncIterator["ArchiveSource"]:
+    """Read the whole export, so that one that cannot be used is refused before anything is written.
+
+    `on_progress` is given the bytes read so far, and their total.
+    """
+    from crawler.sources.archive.index import read_export
+    from crawler.sources.archive.source import ArchiveSource
+
     told = -1
 
     def progress(done: int, total: int) -> None:
@@ -35,24 +74,5 @@ async def open_archive(path: Path, on_progress: OnProgress | None = None) -> Asy
             told = step
             from_thread.run_sync(on_progress, done, total)
 
-    def read(stack: ExitStack) -> ArchiveSource:
-        try:
-            container = stack.enter_context(open_container(path))
-            index = stack.enter_context(closing(create_index()))
-            return ArchiveSource(index, container, fill_index(index, container, progress))
-        except UnreadableError as error:
-            raise SettingsError(f"{path} {error}") from None
-        except READ_ERRORS as error:
-            if isinstance(error, OSError) and error.strerror:
-                raise SettingsError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
-            raise SettingsError(
-                f"{path} is cut short or damaged ({error}). Download or copy it again."
-            ) from None
-        except sqlite3.OperationalError as error:
-            raise CrawlerError(
-                f"The temporary index of {path} cannot be written: {error}. "
-                "Set TMPDIR to a folder with room for the export's unpacked text."
-            ) from None
-
     with ExitStack() as stack:
-        yield await to_thread.run_sync(read, stack)
+        yield await to_thread.run_sync(lambda: ArchiveSource(*read_export(path, stack, progress)))

@@ -1,18 +1,18 @@
 """From Cloud's CSV files, one for each table of its database, to the index's records."""
 
 import csv
+import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from crawler.sources.archive import limits
-from crawler.sources.archive.limits import UnreadableError
-from crawler.sources.archive.schema import CONTENT_KINDS, Record
-from crawler.sources.archive.tables import Tables
+from crawler.sources.archive.container import MAX_RECORD_BYTES, Container, UnreadableError, record_too_large
+from crawler.sources.archive.descriptor import Descriptor, read_descriptor
+from crawler.sources.archive.index import CONTENT_KINDS, Record, add_numbered_files, add_records
 
 # For each file, its table and the heading of each column. No other file or column is read.
-FILES: dict[str, tuple[str, dict[str, str]]] = {
+_FILES: dict[str, tuple[str, dict[str, str]]] = {
     "spaces.csv": (
         "space",
         {
@@ -86,13 +86,17 @@ _REQUIRED = {"spaces.csv": "spacekey", "content.csv": "contenttype", "bodyconten
 _FIELD_LIMIT_LOCK = threading.Lock()
 
 
-def read_csv(tables: Tables) -> Iterator[Record]:
-    for name, (table, headings) in FILES.items():
-        if name in tables:
-            with tables.open(name) as stream, _long_fields():
-                yield from _records(name, stream, table, headings)
+def read(container: Container, index: sqlite3.Connection) -> Descriptor:
+    container.expect(map(container.top_files.get, _FILES))
+    said = read_descriptor(container)
+    for name, (table, headings) in _FILES.items():
+        if member := container.top_files.get(name):
+            with container.text(member) as stream, _long_fields():
+                add_records(index, _records(name, stream, table, headings))
         elif name in _REQUIRED:
             raise UnreadableError(f"is not a whole export: it has no {name}. Export or download it again.")
+    add_numbered_files(index, container)
+    return said
 
 
 def _records(name: str, stream: IO[str], table: str, headings: dict[str, str]) -> Iterator[Record]:
@@ -119,9 +123,9 @@ def _rows(name: str, stream: IO[str]) -> Iterator[list[str]]:
 
     def lines() -> Iterator[str]:
         nonlocal unfinished
-        while line := stream.readline(limits.MAX_RECORD_BYTES + 1):
-            if (unfinished := unfinished + len(line)) > limits.MAX_RECORD_BYTES:
-                raise limits.record_too_large(name)
+        while line := stream.readline(MAX_RECORD_BYTES + 1):
+            if (unfinished := unfinished + len(line)) > MAX_RECORD_BYTES:
+                raise record_too_large(name)
             yield line
 
     try:
@@ -143,7 +147,7 @@ def _damaged(name: str, cause: str) -> UnreadableError:
 def _long_fields() -> Iterator[None]:
     """The limit of 128 kB is one for the whole process, so the program that hosts us gets its own back."""
     with _FIELD_LIMIT_LOCK:
-        before = csv.field_size_limit(limits.MAX_RECORD_BYTES)
+        before = csv.field_size_limit(MAX_RECORD_BYTES)
         try:
             yield
         finally:

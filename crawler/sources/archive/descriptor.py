@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-NAME = "exportDescriptor.properties"
-MAX_CHARACTERS = 1024 * 1024
+from crawler.sources.archive.container import Container
+
+_NAME = "exportDescriptor.properties"
+_MAX_CHARACTERS = 1024 * 1024
 
 _PROPERTY = re.compile(r"^(\w+)[ \t]*=[ \t]*(.*?)[ \t\r]*$", re.MULTILINE)
 _COMMENT = re.compile(r"^#\w{3} (\w{3}) (\d\d?) (\d\d):(\d\d):(\d\d) (\S+) (\d{4})\s*$", re.MULTILINE)
@@ -56,7 +58,13 @@ class Descriptor:
             return ""
 
 
-def read_descriptor(text: str) -> Descriptor:
+def read_descriptor(container: Container) -> Descriptor:
+    """From the file that the XML and CSV forms have for it."""
+    if (member := container.top_files.get(_NAME)) is None:
+        return Descriptor()
+    container.expect([member])
+    with container.text(member) as stream:
+        text = stream.read(_MAX_CHARACTERS)
     properties = {name: value.replace("\\", "") for name, value in _PROPERTY.findall(text)}
     written, zone = _written(text, properties.get("timezoneId", ""))
     return Descriptor(

@@ -28,10 +28,15 @@ from crawler.model import (
     Space,
     Version,
 )
-from crawler.sources.archive import limits, rows
-from crawler.sources.archive.container import READ_ERRORS, Container
+from crawler.sources.archive import rows
+from crawler.sources.archive.container import (
+    ANY_RATIO_FILE_BYTES,
+    MAX_RATIO,
+    READ_ERRORS,
+    Container,
+    inflates_too_far,
+)
 from crawler.sources.archive.descriptor import Descriptor
-from crawler.sources.archive.people import People
 from crawler.sources.protocol import OnError, Receiver, Source, T, give_up
 from crawler.tasks import batched
 
@@ -57,7 +62,7 @@ class ArchiveSource(Source):
         self.whole_site = said.export_type == "all"
         self._index = index
         self._files = files
-        self._people = People(index)
+        self._people = rows.People(index)
         self._reader = rows.Reader(said, self._people)
         self._listed = [
             self._reader.listed_space(row) for row in index.execute("SELECT * FROM space ORDER BY key")
@@ -188,8 +193,8 @@ class ArchiveSource(Source):
         if stored is None:
             raise RequestError("the export lists the file, but does not hold it", status=404)
         name, size, packed_size = stored
-        if limits.inflates_too_far(size, packed_size, limits.ANY_RATIO_FILE_BYTES):
-            raise RequestError(f"it unpacks to more than the limit of {limits.MAX_RATIO} times its size")
+        if inflates_too_far(size, packed_size, ANY_RATIO_FILE_BYTES):
+            raise RequestError(f"it unpacks to more than the limit of {MAX_RATIO} times its size")
         async with aclosing(self._chunks(name, size)) as chunks:
             return await receive(chunks)
 

@@ -1,15 +1,22 @@
 """From `entities.xml` to the index's records."""
 
+import sqlite3
 from collections.abc import Iterator
 from itertools import islice
 from typing import IO
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 from xml.parsers import expat
 
-from crawler.sources.archive import limits
-from crawler.sources.archive.container import ADVICE
-from crawler.sources.archive.limits import UnreadableError
-from crawler.sources.archive.schema import CONTENT_KINDS, Record, is_adf
+from crawler.sources.archive.container import (
+    ADVICE,
+    MAX_RECORD_BYTES,
+    MAX_RECORD_ELEMENTS,
+    Container,
+    UnreadableError,
+    record_too_large,
+)
+from crawler.sources.archive.descriptor import Descriptor, read_descriptor
+from crawler.sources.archive.index import CONTENT_KINDS, Record, add_numbered_files, add_records, is_adf
 
 NAME = "entities.xml"
 
@@ -88,7 +95,16 @@ _CLASSES: dict[str, tuple[str, dict[str, str]]] = {
 }
 
 
-def read_xml(stream: IO[str]) -> Iterator[Record]:
+def read(container: Container, index: sqlite3.Connection) -> Descriptor:
+    container.expect([entities := container.top_files[NAME]])
+    said = read_descriptor(container)
+    with container.text(entities) as stream:
+        add_records(index, _records(stream))
+    add_numbered_files(index, container)
+    return said
+
+
+def _records(stream: IO[str]) -> Iterator[Record]:
     try:
         for element in _elements(stream):
             if (name := element.get("class", "")) in _CLASSES:
@@ -158,15 +174,15 @@ def _elements(stream: IO[str]) -> Iterator[Element]:
             yield from root[:-1]
             del root[:-1]
             unfinished = 0
-        elif unfinished > limits.MAX_RECORD_BYTES or _too_many_elements(root):
-            raise limits.record_too_large(NAME)
+        elif unfinished > MAX_RECORD_BYTES or _too_many_elements(root):
+            raise record_too_large(NAME)
     parser.close()
     yield from top[0]
     yield top[0]
 
 
 def _too_many_elements(element: Element) -> bool:
-    return next(islice(element.iter(), limits.MAX_RECORD_ELEMENTS, None), None) is not None
+    return next(islice(element.iter(), MAX_RECORD_ELEMENTS, None), None) is not None
 
 
 def _prolog_checker() -> expat.XMLParserType:

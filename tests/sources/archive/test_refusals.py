@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from crawler.errors import RequestError, SettingsError
-from crawler.sources.archive import limits, open_archive
+from crawler.sources.archive import open_archive
 from tests.simulator.export_zip import xml_object
 from tests.sources.archive.helpers import body, content_of, entities, page, pages_of, zip_of
 
@@ -29,9 +29,12 @@ async def refusal(path):
 
 @pytest.fixture
 def small_limits(monkeypatch):
-    for name in ("MAX_RECORD_BYTES", "ANY_RATIO_TABLE_BYTES", "ANY_RATIO_FILE_BYTES"):
-        monkeypatch.setattr(limits, name, limits.MIB)
-    monkeypatch.setattr(limits, "MAX_RECORD_ELEMENTS", 1000)
+    for name in (
+        *(f"{module}.MAX_RECORD_BYTES" for module in ("xml_form", "csv_form")),
+        *("container.ANY_RATIO_TABLE_BYTES", "source.ANY_RATIO_FILE_BYTES"),
+    ):
+        monkeypatch.setattr(f"crawler.sources.archive.{name}", 2**20)
+    monkeypatch.setattr("crawler.sources.archive.xml_form.MAX_RECORD_ELEMENTS", 1000)
 
 
 @pytest.mark.parametrize(
