@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -12,6 +12,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
+from crawler.addresses import origin
 from crawler.errors import SettingsError
 from crawler.settings.entries import (
     ESSENTIAL,
@@ -26,6 +27,7 @@ from crawler.settings.entries import (
     variable_entries,
 )
 from crawler.settings.sections import (
+    CREDENTIALS,
     SECTIONS,
     AttachmentSettings,
     ConfluenceSettings,
@@ -35,11 +37,14 @@ from crawler.settings.sections import (
     OutputSettings,
     RetrySettings,
 )
+from crawler.settings.values import addresses_in
 
 __all__ = ["Settings", "given_settings"]
 
 FilePath = str | PathLike[str]
 
+_URL = Key("confluence", "url")
+_NAME_A_SITE = (_URL, Key("confluence", "space"), Key("crawl", "seeds"))
 _SECRET_FORMS = (("token", "token_file"), ("cookie", "cookie_file"))
 _REFERENCE = re.compile(r"\$\{\w+\}(/|$)|\$[A-Z_]+/")
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number"}
@@ -75,6 +80,7 @@ class Settings(BaseSettings):
         if _config_file:
             ranked.append(config_entries(Path(_config_file)))
         layers = tuple(_Layer(type(self), entries) for entries in ranked)
+        notes += tuple(_drop_credentials_of_other_sites(layers))
         fault = None
         try:
             super().__init__(layers=layers)
@@ -84,6 +90,8 @@ class Settings(BaseSettings):
         if fault:
             raise SettingsError(fault)
         self._notes = notes
+        for layer in reversed(layers):
+            self.confluence.tie(layer.credentials(), layer.site)
         for note in notes:
             logger.debug("%s", note.text)
 
@@ -141,6 +149,18 @@ class _Layer(PydanticBaseSettingsSource):
         super().__init__(settings_cls)
         self.entries = {entry.key: entry for entry in entries}
 
+    @property
+    def site(self) -> str | None:
+        """The origin that it names: by its URL, or else by the URL of a target."""
+        return next((site for key in _NAME_A_SITE if (site := self.site_in(key))), None)
+
+    def site_in(self, key: Key) -> str | None:
+        urls = addresses_in(self.entries[key].value, bare_host=key == _URL) if key in self.entries else []
+        return next(filter(None, map(origin, urls)), None)
+
+    def credentials(self) -> list[str]:
+        return [name for name in CREDENTIALS if Key("confluence", name) in self.entries]
+
     def get_field_value(self, field: FieldInfo, field_name: str) -> tuple[Any, str, bool]:
         """One section: its keys that are still open."""
         taken = self.current_state.get(field_name, {})
@@ -162,6 +182,16 @@ class _Layer(PydanticBaseSettingsSource):
         return {name: self.get_field_value(field, name)[0] for name, field in fields.items()}
 
 
+def _drop_credentials_of_other_sites(layers: Sequence[_Layer]) -> Iterator[Note]:
+    """A source that names another site than the run's gives no credentials, so a lower one may."""
+    chosen = next((layer.site_in(_URL) for layer in layers if _URL in layer.entries), None)
+    for layer in layers:
+        if chosen and layer.site not in (None, chosen):
+            for name in layer.credentials():
+                entry = layer.entries.pop(Key("confluence", name))
+                yield Note(f"{entry.origin} was given with {layer.site}, and is not sent to {chosen}")
+
+
 def _literal(entry: Entry) -> Any:
     if isinstance(entry.value, str) and _REFERENCE.match(entry.value):
         raise SettingsError(f"{entry.origin} names a variable, and none is expanded; write the value itself")
@@ -173,9 +203,9 @@ def _explain(error: ValidationError, layers: Sequence[_Layer]) -> str:
     faults: dict[str, str] = {}
     for detail in error.errors(include_input=False):
         key = Key(*map(str, detail["loc"][:2]))
-        origin = next(layer.entries[key].origin for layer in layers if key in layer.entries)
-        faults.setdefault(origin, _demand(key, detail))
-    return "; ".join(f"{origin} {demand}" for origin, demand in faults.items())
+        written = next(layer.entries[key].origin for layer in layers if key in layer.entries)
+        faults.setdefault(written, _demand(key, detail))
+    return "; ".join(f"{written} {demand}" for written, demand in faults.items())
 
 
 def _demand(key: Key, detail: ErrorDetails) -> str:

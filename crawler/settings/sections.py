@@ -1,10 +1,12 @@
 """The sections of the settings, as the YAML file has them. docs/settings.md repeats each description."""
 
+from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
 
+from crawler.addresses import origin
 from crawler.model import BodyFormat
 from crawler.settings.values import (
     ANY_CASE,
@@ -24,6 +26,12 @@ from crawler.settings.values import (
     Url,
     Urls,
     Whole,
+)
+
+# What signs in to a site, and what says where that is sent.
+CREDENTIALS = (
+    *("username", "token", "token_file", "cookie", "cookie_file", "headers", "client_cert", "client_key"),
+    *("api_url", "cloud_id"),
 )
 
 
@@ -62,6 +70,28 @@ class ConfluenceSettings(Section):
     jira_url: Url | None = Field(
         default=None, description="Where issue keys lead, when the macro does not say"
     )
+
+    _ties: dict[str, tuple[str, object]] = PrivateAttr(default={})
+    """For each credential that was given with a site: the origin, and the value."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name in CREDENTIALS:
+            self.tie([name], None)
+
+    def tie(self, names: Collection[str], site: str | None) -> None:
+        """Note the origin that these credentials were given with; None if they may go to any."""
+        ties = {name: tie for name, tie in self._ties.items() if name not in names}
+        self._ties = ties | {name: (site, getattr(self, name)) for name in names if site}
+
+    def for_site(self, url: str) -> Self:
+        """Without the credentials that were given with another site. A target, too, can name the site."""
+        foreign = {
+            name: type(self).model_fields[name].default
+            for name, (site, value) in self._ties.items()
+            if site != origin(url) and getattr(self, name) == value
+        }
+        return self.model_copy(update=foreign)
 
 
 class CrawlSettings(Section):

@@ -137,6 +137,15 @@ def _url(text: str) -> str:
     return url
 
 
+def addresses_in(value: Any, *, bare_host: bool) -> list[str]:
+    """What may be URLs in an unchecked value. `bare_host` is for one URL, which need have no scheme."""
+    try:
+        texts = [_url(bare(str(value or "")))] if bare_host else _list(value)
+    except ValueError:
+        return []
+    return [bare(str(text)) for text in texts] if isinstance(texts, list | tuple) else []
+
+
 def _base_url(text: str) -> str:
     if re.search(r"[\s;]", text):
         raise ValueError("must have commas between its addresses")

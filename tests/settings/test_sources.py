@@ -96,3 +96,24 @@ def test_a_value_assigned_later_is_read_like_any_other():
     settings.confluence.token = "secret"
     settings.crawl = {"concurrency": "3"}
     assert settings.confluence.token.get_secret_value() == "secret" and settings.crawl.concurrency == 3
+
+
+@pytest.mark.parametrize("source", ["environment", ".env", "c.yaml"])
+def test_credentials_stay_with_the_site_that_they_were_given_with(monkeypatch, source):
+    given = {"username": "ann", "token_file": "t", "cookie": "a=b", "cloud_id": "a"}
+    given |= {"headers": "X-Gate:a", "client_cert": "c", "client_key": "k", "api_url": "https://a.test/api"}
+    for name, value in {"url": "a.test", **given}.items():
+        if source == "environment":
+            monkeypatch.setenv(f"CONFLUENCE_{name.upper()}", value)
+    lines = {"url": "a.test", **given}.items()
+    Path(".env").write_text("".join(f"CONFLUENCE_{k}={v}\n" for k, v in lines if source == ".env"))
+    Path("c.yaml").write_text(
+        "confluence:\n" + "".join(f"  {k}: {v}\n" for k, v in lines if source == "c.yaml")
+    )
+
+    other = Settings.load("c.yaml", confluence={"url": "https://b.test"})
+    same = Settings.load("c.yaml", confluence={"url": "https://A.test:443/wiki"})
+
+    assert not any(getattr(other.confluence, name) for name in given)
+    assert "was given with https://a.test, and is not sent to https://b.test" in other.notes[0]
+    assert all(getattr(same.confluence, name) for name in given)

@@ -41,10 +41,11 @@ async def connect(
     `on_throttle` is told the seconds of each pause that the site asks for, and the rate that follows it.
     """
     address = web_address(url, "CONFLUENCE_URL")
-    access = await anyio.to_thread.run_sync(load_access, settings.confluence)
+    confluence = settings.confluence.for_site(url)
+    access = await anyio.to_thread.run_sync(load_access, confluence)
     async with Wire(access, settings.retry.timeout_seconds) as wire:
         transport = Transport(wire, settings, address, on_throttle)
-        discovery = Discovery(transport, settings.confluence, address, gateway)
+        discovery = Discovery(transport, confluence, address, gateway)
         cloud = await discovery.is_cloud(await discovery.sign_in())
         site = discovery.site(cloud=cloud)
         log.info("Connected to Confluence %s at %s", "Cloud" if cloud else "Data Center", transport.base)

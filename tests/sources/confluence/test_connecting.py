@@ -213,3 +213,12 @@ async def test_scoped_mode_goes_straight_to_the_gateway(wiki):
         async with client_of(site, confluence=confluence, gateway=site.gateway_origin) as client:
             assert client.site == site.url
     assert [call.host for call in site.log] == ["gateway"]
+
+
+@pytest.mark.parametrize("variable", ["CONFLUENCE_URL", "CONFLUENCE_SPACE"])
+async def test_a_site_named_later_gets_no_credentials_of_another(wiki, monkeypatch, variable):
+    monkeypatch.setenv(variable, "https://a.test/wiki/spaces/ENG")
+    monkeypatch.setenv("CONFLUENCE_COOKIE", "session=for-a")
+    monkeypatch.setenv("CONFLUENCE_HEADERS", "X-Gate: for-a")
+    async with Simulator(wiki) as site, client_of(site):
+        assert site.log and "for-a" not in str([call.headers for call in site.log])

@@ -60,7 +60,8 @@ def load_access(settings: ConfluenceSettings) -> Access:
         if not (token or cookie or headers or settings.client_cert):
             raise SettingsError(
                 "No credentials: set CONFLUENCE_TOKEN (with CONFLUENCE_USERNAME for a Cloud API token) or "
-                "CONFLUENCE_COOKIE, or set CONFLUENCE_ANONYMOUS=true to export what the public can read."
+                "CONFLUENCE_COOKIE, or set CONFLUENCE_ANONYMOUS=true to export what the public can read. "
+                "Credentials that were given with another site's address are not used."
             )
     if token and settings.username:
         headers["Authorization"] = "Basic " + b64encode(f"{settings.username}:{token}".encode()).decode()
