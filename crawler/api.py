@@ -27,7 +27,6 @@ from crawler.sinks.folder.verification import require_export
 from crawler.sinks.history import open_history
 from crawler.sinks.site.folder import SiteFolder, is_site_folder, open_root
 from crawler.sources.confluence import connect
-from crawler.sources.confluence.base import BaseClient
 from crawler.state.snapshot import Snapshot
 from crawler.sync.discover.explorer import Explorer
 from crawler.sync.discover.targets import resolve_targets
@@ -139,12 +138,12 @@ async def list_spaces(url: str | None = None, *, settings: Settings) -> list[Lis
 
 async def validate(targets: Targets | None = None, *, settings: Settings) -> list[Check]:
     """Sign in, try each permission that the export needs, and forecast its cost. Writes nothing."""
-    from crawler.sync.forecast.checks import forecast
+    from crawler.sync.sample_run import sample_run
     from crawler.sync.site.choice import is_excluded
 
     async def check() -> list[Check]:
         async with open_origin(targets, settings, Reporter(None)) as origin, origin.source as source:
-            request, is_site = origin.request, isinstance(source, BaseClient)
+            request, is_site = origin.request, not source.is_copy
             checks = [Check("sign in", "ok", source.site) if is_site else Check("read the export", "ok")]
             if request.in_the_clear:
                 checks.append(Check("encryption", "untested", IN_THE_CLEAR))
@@ -161,11 +160,10 @@ async def validate(targets: Targets | None = None, *, settings: Settings) -> lis
             for space_id in dict.fromkeys(ids):
                 space = await explorer.space_by_id(space_id)
                 checks.append(Check(f"space {space.key}", "ok", space.name))
-                if isinstance(source, BaseClient):
-                    checks.extend(await source.check_permissions(space))
+                checks.extend(await source.check_permissions(space))
             can_list = all(check.outcome == "ok" for check in checks if check.name == "list pages")
-            if isinstance(source, BaseClient) and can_list:
-                checks.extend(await forecast(source, request, settings, spaces))
+            if is_site and can_list:
+                checks.extend(await sample_run(source, request, settings, spaces))
             return checks
 
     return await as_guest(check)

@@ -4,6 +4,7 @@ Times are UTC, `YYYY-MM-DDTHH:MM:SSZ`, or empty when unknown. Text holds no lone
 file name. A user id is an account id on Cloud, and a user key (failing that, a user name) on Data Center.
 """
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct, structs
@@ -71,6 +72,13 @@ class Node(Value, frozen=True):
     @property
     def has_body(self) -> bool:
         return self.kind in ("page", "blogpost")
+
+
+def by_space(nodes: Iterable[Node]) -> dict[str, list[Node]]:
+    groups: dict[str, list[Node]] = {}
+    for node in nodes:
+        groups.setdefault(node.space_id, []).append(node)
+    return groups
 
 
 ANONYMOUS = "anonymous-users"
@@ -210,21 +218,3 @@ class CommentRow(Value, frozen=True):
     """The reply left out something that the fields above need, so they prove nothing."""
     author_id: str = ""
     """Where the row names one, so that names can be looked up ahead."""
-
-
-class Demand(Value, frozen=True):
-    """What a run wants of one space's bulk lists, by which the source judges how to read them."""
-
-    space: Space
-    page_ids: tuple[str, ...]
-    new: int
-    """How many of the pages no earlier run has."""
-    discussed: float
-    """About how many of them will be written with comments."""
-
-
-class ListedComments(Value, frozen=True):
-    rows: dict[str, list[CommentRow]]
-    """By page id."""
-    with_replies: frozenset[bool]
-    """The values of `inline` for which the lists held a reply. For the others they may leave replies out."""

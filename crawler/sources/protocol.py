@@ -1,8 +1,12 @@
-"""What the pipeline asks of the place where pages come from, and the abilities that only some have."""
+"""What a run asks of the place where pages come from, and the shapes of the answers."""
 
+import logging
+from abc import abstractmethod
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
-from typing import Protocol, TypeVar, runtime_checkable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
+from typing import Any, Generic, Literal, Protocol, TypeVar
+
+from msgspec import Struct, field
 
 from crawler.errors import RequestError
 from crawler.model import (
@@ -11,38 +15,201 @@ from crawler.model import (
     Audience,
     Author,
     Comment,
-    CommentGuide,
     CommentRow,
-    Demand,
     Fetched,
     Kind,
-    ListedComments,
     ListedSpace,
     Node,
     NodeRow,
     PageDetails,
     Space,
+    Value,
     Version,
 )
+from crawler.result import Check
+from crawler.settings import Settings
+from crawler.settings.sections import CrawlSettings
+from crawler.state.snapshot import Snapshot
+from crawler.tasks import for_each
 
 T = TypeVar("T")
 Receiver = Callable[[AsyncIterator[bytes]], Awaitable[T]]
 OnError = Callable[[str, RequestError], None]
+FileRows = Sequence[Attachment | AttachmentRow]
+CommentRows = Sequence[CommentRow]
+Origin = Literal["page", "list", "search"]
+"""The page and the bulk lists answer from the database. Search answers from an index, which lags."""
+
+log = logging.getLogger("crawler.export")
+
+
+class Known(Value, Generic[T], frozen=True):
+    """A fact about a page says where it came from, so "not asked" is never read as "there are none"."""
+
+    value: T
+    origin: Origin = "page"
+
+    @property
+    def may_lag(self) -> bool:
+        return self.origin == "search"
+
+
+class Unreadable(Value, frozen=True):
+    cause: str
+    refused: bool = False
+
+
+class NotRequested(Value, frozen=True):
+    pass
+
+
+NOT_REQUESTED = NotRequested()
+Answer = Known[T] | Unreadable
+Fact = Known[T] | Unreadable | NotRequested
+
+
+async def from_page(request: Awaitable[T]) -> Answer[T]:
+    try:
+        return Known(await request, "page")
+    except RequestError as error:
+        return Unreadable(str(error), error.refused)
+
+
+async def ask_each(
+    name: str, ask: Callable[[Node], Awaitable[T]], nodes: Sequence[Node], crawl: CrawlSettings
+) -> dict[str, Answer[T]]:
+    """Each node's own answer, by id. `name` says in the log what is asked."""
+    answers: dict[str, Answer[T]] = {}
+
+    async def ask_page(node: Node) -> None:
+        answers[node.id] = await from_page(ask(node))
+        if len(answers) % 1000 == 0 and len(answers) < len(nodes):
+            log.info("Read the %s of %d of %d pages", name, len(answers), len(nodes))
+
+    if nodes:
+        log.info("Pages to ask for their %s: %d", name, len(nodes))
+    await for_each(nodes, ask_page, crawl.concurrency)
+    return answers
 
 
 def give_up(node_id: str, error: RequestError) -> None:
     raise RequestError(f"Could not look up the page {node_id}: {error}.", status=error.status) from None
 
 
-class Source(Protocol):
-    """Methods raise `RequestError` for their own item, `AuthError` or `SiteError` when the run must end."""
+class ContainerHints(Struct, frozen=True):
+    """The nodes without a body that a space probably has. Any of it may be out of date."""
+
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    nodes: Mapping[str, Node] = field(default_factory=dict)
+    """Those of them whose title and place are known too."""
+    covers_space: bool = False
+    """If not, the tree must be walked to find the others."""
+
+
+class Questions(Struct, frozen=True):
+    """The nodes whose labels, and whose own view restrictions, a run needs."""
+
+    labels: Sequence[Node]
+    restrictions: Sequence[Node]
+    is_sample: bool = False
+    """For `validate`: a page that would have to be asked by itself may go without an answer."""
+
+
+class Facts(Struct, frozen=True):
+    """What `observe` returns. A node that a mapping lacks was not asked about."""
+
+    labels: Mapping[str, Answer[tuple[str, ...]]] = field(default_factory=dict)
+    restrictions: Mapping[str, Answer[Audience]] = field(default_factory=dict)
+    """Whom the node's own view restriction names; no one if it has none."""
+    memo: Any = None
+    """The source's own, for when it is handed these facts again. It can be pickled."""
+
+
+class Hints(Struct):
+    """What `contents` returns, all by page id. Only a page's own answer proves that something is gone."""
+
+    files: dict[str, Sequence[Attachment]] = field(default_factory=dict)
+    """With all that a download needs."""
+    probable_files: dict[str, FileRows] = field(default_factory=dict)
+    """Enough only to tell whether they have changed."""
+    comments: dict[str, CommentRows] = field(default_factory=dict)
+    asked_files: dict[str, Known[list[Attachment]]] = field(default_factory=dict)
+    asked_comments: dict[str, Known[list[Comment]]] = field(default_factory=dict)
+    """The answers of pages that were asked on the way, so that none is asked twice."""
+    survey: Literal["used", "partly used", "not used"] = "not used"
+    survey_note: str = ""
+    """These two go into the result."""
+
+    def file_rows(self, page_id: str) -> FileRows | None:
+        return self.files.get(page_id, self.probable_files.get(page_id))
+
+    async def read_comments(self, node: Node) -> list[Comment] | None:
+        """The page's `comments` in full, if there is a cheaper way than `Source.comments`."""
+        return None
+
+
+class SamplePart(Struct):
+    """One space of a whole site, or all the targets of another run."""
+
+    pages: Sequence[Node]
+    facts: Facts
+    hints: Hints = field(default_factory=Hints)
+
+
+class SampleRun(Struct):
+    """The first stages of an export, on all of it or on the first few spaces of a whole site."""
+
+    wants_file: Callable[[Attachment | AttachmentRow], bool]
+    parts: list[SamplePart] = field(default_factory=list)
+    spaces_not_tried: int = 0
+    requests: Counter[str] = field(default_factory=Counter)
+    """Those that it sent, by kind. The export will send them too."""
+
+    @property
+    def pages(self) -> int:
+        return sum(len(part.pages) for part in self.parts)
+
+
+class History(Protocol):
+    """The earlier versions of pages. The defaults are for a source that has none."""
+
+    async def versions(self, node: Node, since: Version | None = None) -> AsyncIterator[Version]:
+        """Each published version once, the current one included, in any order.
+
+        Those that are older than `since` may be left out.
+        """
+        yield Version(node.version, node.modified_at, node.modified_by, node.version_message)
+
+    async def old_version(self, node: Node, version: Version) -> Version:
+        """A version that came without its body, with it; `RequestError` if there is none to be had."""
+        raise RequestError("the source has no earlier versions", status=404)
+
+    async def authors(self, ids: Collection[str]) -> dict[str, Author]:
+        """By id; an unknown user is absent."""
+        return {}
+
+
+class Source(History, Protocol):
+    """Where pages come from. A source inherits from this, and need only write the abstract methods.
+
+    Methods raise `RequestError` for their own item, `AuthError` or `SiteError` when the run must end.
+    """
 
     site: str
-    """Where a browser finds the site, context path included and no final slash: `https://a.example/wiki`."""
+    """Where a browser finds the site, context path included and no final slash: `https://a.example/wiki`.
+
+    A copy need not know; it is then empty.
+    """
     requests: Counter[str]
     """Requests sent to the site so far, by kind."""
     batch_size: int
     """How many nodes to hand to `bodies` at once."""
+    is_copy: bool = False
+    """Whether it is the site as it was at one time, its spaces' `exported_at`, and maybe only a part."""
+    anonymous: bool = False
+    """Whether it shows only what anyone may read, so that none of its pages is restricted."""
+    knows_restrictions: bool = True
+    """If not, a page for which `restriction` names no one may still be restricted."""
 
     @property
     def aliases(self) -> tuple[str, ...]:
@@ -52,15 +219,19 @@ class Source(Protocol):
     async def confirm_identity(self) -> None:
         """Ask again who we are; `AuthError` if the credentials no longer hold."""
 
+    @abstractmethod
     async def spaces(self) -> list[ListedSpace]:
         """Every space that the account sees, of any type or status, by key; or an error: never a part."""
 
+    @abstractmethod
     async def space(self, key: str) -> Space:
         """The space with this key or alias, in any case; `SettingsError` if there is none."""
 
+    @abstractmethod
     async def space_by_id(self, space_id: str) -> Space:
         """The space that a node names."""
 
+    @abstractmethod
     async def listing(self, space: Space, *, blogposts: bool, archived: bool) -> list[Node]:
         """Every page of a space, or an error: never a part."""
 
@@ -69,7 +240,9 @@ class Source(Protocol):
 
         They are only counted, so a list that cannot be read is no error, and adds nothing.
         """
+        return []
 
+    @abstractmethod
     async def nodes(self, ids: Collection[str], on_error: OnError = give_up) -> list[Node]:
         """Those of these pages and blog posts that are current or archived.
 
@@ -78,86 +251,93 @@ class Source(Protocol):
 
     async def container(self, node_id: str, kind: Kind) -> Node | None:
         """A folder, whiteboard, database or embed; None if it is gone."""
+        return None
 
     async def containers_below(self, root: Node) -> dict[str, Kind]:
-        """The nodes without a body at any depth below `root`, found without search."""
+        """The nodes without a body at any depth below `root`."""
+        return {}
 
+    @abstractmethod
     async def bodies(self, nodes: Sequence[Node]) -> dict[str, Fetched | RequestError]:
         """An answer for every id: its body, or why there is none (status 404 if the page is gone)."""
 
+    @abstractmethod
     async def labels(self, node: Node) -> tuple[str, ...]:
         """Sorted."""
 
+    @abstractmethod
     async def restriction(self, node: Node) -> Audience:
         """Everyone whom the node's own view restriction names; no one if it has none."""
 
+    @abstractmethod
     async def attachments(self, node: Node) -> list[Attachment]:
         """The current version of each file."""
 
-    async def comments(self, node: Node, guide: CommentGuide | None = None) -> list[Comment]:
-        """Footer and inline comments with their replies, flat. Without a guide, every place is asked."""
+    @abstractmethod
+    async def comments(self, node: Node) -> list[Comment]:
+        """Footer and inline comments with their replies, flat."""
 
+    @abstractmethod
     async def user_names(self, ids: Collection[str]) -> dict[str, str]:
         """Display names by id; an unknown user is absent."""
 
+    @abstractmethod
     async def download(self, attachment: Attachment, receive: Receiver[T]) -> T:
         """Hand the file's chunks to `receive`, anew for each attempt.
 
         The chunks end normally only if the whole file came. What `receive` itself raises passes through.
         """
 
-
-@runtime_checkable
-class Search(Protocol):
-    """A source with a search index. It lags and drops rows, so what it says is only a hint.
-
-    A search that is refused, fails or cannot be read raises `RequestError`.
-    """
-
-    async def search_nodes(self, space: Space) -> dict[str, NodeRow]:
-        """By id: the pages and blog posts, and the folders and their like as far as they are found."""
-
-    async def search_files(self, space: Space) -> dict[str, list[AttachmentRow]]:
-        """By page id."""
-
-    async def search_comments(self, space: Space) -> dict[str, list[CommentRow]]:
-        """By page id."""
-
-
-@runtime_checkable
-class Extract(Protocol):
-    """A source that is a copy of the site at one time, its spaces' `exported_at`, maybe of chosen pages only.
-
-    It need not know where the site is: `site` is then empty.
-    """
-
     async def lacks(self, ids: Collection[str]) -> set[str]:
-        """Those that it says nothing of, so that they may well exist. It does know what is in the trash."""
-
-
-@runtime_checkable
-class History(Protocol):
-    """A source that has the earlier versions of its pages."""
-
-    def versions(self, node: Node, since: Version | None = None) -> AsyncIterator[Version]:
-        """Each published version once, the current one included, in any order.
-
-        Those that are older than `since` may be left out.
-        """
-
-    async def old_version(self, node: Node, version: Version) -> Version:
-        """A version that came without its body, with it; `RequestError` if there is none to be had."""
-
-    async def authors(self, ids: Collection[str]) -> dict[str, Author]:
-        """By id; an unknown user is absent."""
-
-
-@runtime_checkable
-class Permissions(Protocol):
-    """A source that can say who may read a space."""
+        """The pages that a copy says nothing of, so that they may well exist. It does know its trash."""
+        return set()
 
     async def space_readers(self, space: Space) -> Audience:
         """Who has the permission to view the space; `RequestError` where it cannot tell."""
+        raise RequestError("the source does not say")
+
+    # A source for which asking each page is costly replaces the rest. A run calls them in this order.
+
+    def expect_many_spaces(self) -> None:
+        """The run will take the spaces of a whole site, one after another."""
+        return
+
+    async def container_hints(
+        self, space: Space, *, listed: int, wanted: int, unknown_parents: int = 0
+    ) -> ContainerHints:
+        """The folders and their like of a space that was just listed, if that is cheaper than asking by id.
+
+        The numbers are of its pages, of those that the run is known to want, and of their unlisted parents.
+        """
+        return ContainerHints()
+
+    async def observe(self, wanted: Questions, previous: Snapshot, crawl: CrawlSettings) -> Facts:
+        """Labels and view restrictions, with an answer for every node that is asked about."""
+        labels = await ask_each("labels", self.labels, wanted.labels, crawl)
+        return Facts(labels, await ask_each("restrictions", self.restriction, wanted.restrictions, crawl))
+
+    async def expect_pages(
+        self, facts: Facts, pages: Sequence[Node], previous: Snapshot, options: str | None
+    ) -> None:
+        """`contents` will be asked about these pages, maybe only once other spaces have been observed.
+
+        `options` is the digest of the settings under which a page may stay as it is; None if none may.
+        """
+        return
+
+    async def contents(
+        self, facts: Facts, pages: Sequence[Node], previous: Snapshot, crawl: CrawlSettings
+    ) -> Hints:
+        """What is known ahead of the pages' files and comments. Other pages are asked as they are built."""
+        return Hints()
+
+    async def check_permissions(self, space: Space) -> list[Check]:
+        """For `validate`: try each kind of request that an export sends."""
+        return []
+
+    async def forecast(self, sample: SampleRun, settings: Settings) -> list[Check]:
+        """For `validate`: which way the export will go, and what it will cost."""
+        return []
 
 
 class PageFinder(Protocol):
@@ -170,48 +350,3 @@ class PageFinder(Protocol):
 
     async def search_ancestors(self, node: Node) -> list[tuple[Node, NodeRow]]:
         """Those that search has, with what it says of their restrictions. Call `details` first."""
-
-
-class TooLongError(RequestError):
-    """A bulk list works, but holds too much of what is not wanted."""
-
-
-class BulkLists(Protocol):
-    """The files and comments of many pages at once, from the site's database.
-
-    A list that is refused, fails or is too long raises `RequestError`.
-    """
-
-    def nodes(self, space: Space) -> dict[str, NodeRow]:
-        """The labels and restrictions that came with the space's listing, if any. They are given once."""
-
-    async def expect(self, demand: Demand) -> None:
-        """Call it once for each space before its lists are read. One reading serves all expected so far."""
-
-    async def files(self, space: Space) -> dict[str, list[Attachment] | None]:
-        """By page id. An expected page that is absent has none; None says to ask the page."""
-
-    async def comments(self, space: Space) -> ListedComments:
-        """The comments of the expected pages, without their text."""
-
-    async def texts(self, node: Node, rows: Sequence[CommentRow]) -> list[Comment] | None:
-        """Those comments in full, if their text came with the list."""
-
-
-@runtime_checkable
-class Bulk(Protocol):
-    """A source that has bulk lists."""
-
-    @property
-    def bulk_lists(self) -> BulkLists: ...
-
-
-@runtime_checkable
-class Measurable(Source, Search, Protocol):
-    """A source whose requests take time, and that can tell ahead how many an export needs."""
-
-    async def count(self, content_type: str, *, archived_spaces: bool = True) -> int:
-        """About how many of a `page`, `attachment` or `comment` the site has; 0 if it does not say."""
-
-    def requests_for_comments(self, comments: int, guide: CommentGuide | None) -> int:
-        """What `comments` takes for a page that has so many."""

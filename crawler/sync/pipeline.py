@@ -10,18 +10,14 @@ from crawler.result import ExportResult
 from crawler.settings import Settings
 from crawler.sinks.history.protocol import HistorySink
 from crawler.sinks.protocol import Sink, Style, Surroundings
-from crawler.sources.protocol import Extract, Source
+from crawler.sources.protocol import Facts, Source
 from crawler.state.snapshot import Snapshot
 from crawler.sync.build.stage import build
 from crawler.sync.build.user_names import UserNames
 from crawler.sync.commit import commit, remove_early
 from crawler.sync.discover.inventory import Inventory
 from crawler.sync.discover.stage import discover
-from crawler.sync.observe.audit import Auditor
-from crawler.sync.observe.contents import ContentReader
-from crawler.sync.observe.demand import announce
-from crawler.sync.observe.providers import gather_claims
-from crawler.sync.observe.stage import Facts, observe
+from crawler.sync.observe import ContentReader, observe
 from crawler.sync.outcomes import Outcomes
 from crawler.sync.outdated import outdated_notices
 from crawler.sync.place import SiteMap, place
@@ -41,14 +37,10 @@ class Pipeline:
         settings: Settings,
         reporter: Reporter,
         history: HistorySink | None = None,
-        *,
-        one_audit: bool = False,
     ) -> None:
-        """`one_audit` is for a whole site, where an audit of every space would cost too much."""
         self._source = source
         self._settings = settings
         self._reporter = reporter
-        self._auditor = Auditor(settings.crawl.concurrency, once=one_audit)
         self._users = UserNames(source, reporter)
         self._history = None
         if history:
@@ -66,13 +58,11 @@ class Pipeline:
         """What the export will hold, and where. Nothing is written yet."""
         source, settings, reporter = self._source, self._settings, self._reporter
         aliases = tuple(settings.confluence.aliases)
-        inventory = await discover(
-            source, request, previous, settings.crawl, aliases, reporter, audit=not self._auditor.once
-        )
-        facts = await observe(source, self._auditor, inventory, previous, settings)
+        inventory = await discover(source, request, previous, settings.crawl, aliases, reporter)
+        facts = await observe(source, inventory, previous, settings.crawl)
         site_map = await self.arrange(inventory, facts, previous, style)
         options = None if settings.crawl.mode == "full" else options_digest(settings, site_map.aliases)
-        await announce(source, facts, await compute(_targeted_pages, site_map), previous, options)
+        await source.expect_pages(facts, await compute(_targeted_pages, site_map), previous, options)
         return site_map, facts
 
     async def arrange(self, inventory: Inventory, facts: Facts, previous: Snapshot, style: Style) -> SiteMap:
@@ -94,20 +84,19 @@ class Pipeline:
         """`directory` leads from the top of the export to the sink's own paths."""
         source, settings, reporter = self._source, self._settings, self._reporter
         pages = await compute(_targeted_pages, site_map)
-        claims = await gather_claims(source, self._auditor, facts, pages, sink.previous, settings.crawl)
-        contents = ContentReader(source, claims, sink.previous, settings.crawl, reporter)
+        hints = await source.contents(facts, pages, sink.previous, settings.crawl)
+        contents = ContentReader(source, hints, sink.previous, settings.crawl, reporter)
         plan = await compute(make_plan, site_map, sink.previous, sink.style, settings)
         await remove_early(source, sink, plan.remove)
         plan = plan.adding(await contents.changed(plan.keep), "files or comments")
         outcomes = await build(source, sink, site_map, plan, contents, self._users, settings, reporter)
-        if isinstance(source, Extract):
+        if source.is_copy:
             reporter.report(warnings=await compute(outdated_notices, outcomes))
         snapshot, changes = await commit(source, sink, outcomes, reporter)
         result = await compute(describe_export, sink.location, snapshot, changes, outcomes, settings)
         if self._history:
             await self._history.collect(outcomes, snapshot, sink.style.dialect, directory)
-        survey, note = claims.method.survey, "; ".join(claims.method.notes)
-        return replace(result, survey=survey, survey_note=note), outcomes
+        return replace(result, survey=hints.survey, survey_note=hints.survey_note), outcomes
 
     def reporting_to(self, reporter: Reporter) -> "Pipeline":
         """For one part of the run. What has been learnt of users and versions is shared."""

@@ -11,10 +11,9 @@ from crawler.items import Readers
 from crawler.model import ANONYMOUS, Audience, Node, Space
 from crawler.settings import Settings
 from crawler.sinks.protocol import Surroundings
-from crawler.sources.protocol import Extract, Permissions, Source
+from crawler.sources.protocol import Answer, Known, Source, from_page
 from crawler.state.digests import digest
 from crawler.state.snapshot import Snapshot
-from crawler.sync.observe.facts import Answer, Known, from_page
 from crawler.sync.reporter import Reporter
 from crawler.sync.select.members import Member, Selection
 from crawler.sync.trees import ancestors
@@ -35,14 +34,14 @@ async def add_readers(
     """Another run's page has no surroundings and is pinned, as its readers were not read."""
     members = selection.members
     spaces = list({member.space for member in members.values() if member.role == "targeted"})
-    anonymous = settings.confluence.anonymous and not isinstance(source, Extract)
+    anonymous = source.anonymous
 
     async def readers_of(space: Space) -> Audience | None:
         return Audience(classes=frozenset([ANONYMOUS])) if anonymous else await _ask(source, space, reporter)
 
     by_space = dict(zip((space.id for space in spaces), await together(readers_of, spaces), strict=True))
     tree = _Tree(nodes, None if anonymous else restrictions, by_space)
-    if isinstance(source, Permissions) and (unsure := await compute(tree.unsure, members.values(), previous)):
+    if unsure := await compute(tree.unsure, members.values(), previous):
         confirmed = dict(restrictions)
 
         async def confirm(node: Node) -> None:
@@ -66,8 +65,6 @@ async def add_readers(
 
 async def _ask(source: Source, space: Space, reporter: Reporter) -> Audience | None:
     try:
-        if not isinstance(source, Permissions):
-            raise RequestError("the source does not say")
         return await source.space_readers(space)
     except RequestError as error:
         message = f"Who may read the space {space.key} is not known, so its pages allow no one: {error}"
@@ -120,9 +117,7 @@ class _Tree:
                 if now.restrictions_digest != record.sync.restrictions:
                     suspects.update(guards, record.sync.guards)
         facts = ((key, (self._own or {}).get(key)) for key in sorted(suspects))
-        return [
-            self._nodes[key] for key, fact in facts if isinstance(fact, Known) and fact.origin == "search"
-        ]
+        return [self._nodes[key] for key, fact in facts if isinstance(fact, Known) and fact.may_lag]
 
     def _above(self, node: Node) -> _Chain:
         unresolved = [node]

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from crawler.settings.sections import CrawlSettings
 from crawler.sinks.protocol import Layout
+from crawler.sources.protocol import Facts
 from crawler.state.snapshot import Snapshot
 from crawler.sync.discover.inventory import Inventory
-from crawler.sync.observe.stage import Facts
 from crawler.sync.place import SiteMap, place
 from crawler.sync.select.members import Selection
 from crawler.sync.select.stage import select

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from crawler.addresses import origin
 from crawler.errors import SettingsError
 from crawler.model import Space
-from crawler.sources.protocol import Extract, Source
+from crawler.sources.protocol import Source
 
 _ADVICE = (
     "Choose another folder with --output (CRAWLER_OUTPUT_DIR). "
@@ -20,17 +20,16 @@ async def agree_on_site(
 
     A source that knows no URL is given the export's. Raises if the spaces show that it is another site.
     """
-    is_extract = isinstance(source, Extract)
     # A URL that was given beside a zip can lack the path that the site turns out to have.
     is_confirmed = bool(held_site) and not all(space.exported_at for space in held_spaces)
     same_origin = origin(held_site) == origin(source.site)
-    if held_spaces and (is_extract or not is_confirmed):
+    if held_spaces and (source.is_copy or not is_confirmed):
         spaces = [listed.space for listed in await source.spaces()]
-        if conflict := _conflict(held_spaces, spaces, has_all=not is_extract and not held_site):
+        if conflict := _conflict(held_spaces, spaces, has_all=not source.is_copy and not held_site):
             raise SettingsError(f"{location} holds an export of another site: {conflict}. {advice}")
-    if is_extract and (not source.site or (is_confirmed and same_origin)):
+    if source.is_copy and (not source.site or (is_confirmed and same_origin)):
         source.site = held_site
-    return source.site if held_spaces and same_origin and not (is_confirmed or is_extract) else held_site
+    return source.site if held_spaces and same_origin and not (is_confirmed or source.is_copy) else held_site
 
 
 def _conflict(held: Collection[Space], spaces: Collection[Space], *, has_all: bool) -> str | None:

@@ -6,12 +6,11 @@ from crawler.addresses import Address, parse_address
 from crawler.errors import RequestError, SettingsError
 from crawler.settings import Settings
 from crawler.sinks.protocol import Sink
-from crawler.sources.protocol import PageFinder, Source
+from crawler.sources.protocol import Hints, PageFinder, Source
 from crawler.sync.build.stage import build
 from crawler.sync.build.user_names import UserNames
 from crawler.sync.discover.single_page import SinglePage
-from crawler.sync.observe.claims import Claims
-from crawler.sync.observe.contents import ContentReader
+from crawler.sync.observe import ContentReader
 from crawler.sync.pipeline import Pipeline
 from crawler.sync.plan import Plan
 from crawler.sync.reporter import Reporter
@@ -44,7 +43,7 @@ async def build_single_page(
     if member := site_map.members.get(page_id):
         # The pages that it includes are not built, but their files are listed if it shows one.
         plan = Plan([member], dict.fromkeys(site_map.members, "new"), frozenset())
-        contents = ContentReader(source, Claims(), sink.previous, settings.crawl, reporter)
+        contents = ContentReader(source, Hints(), sink.previous, settings.crawl, reporter)
         users, site_map = UserNames(source, reporter), replace(site_map, is_single_page=True)
         await build(source, sink, site_map, plan, contents, users, settings, reporter, single.bodies)
     if failure := reporter.failures.get(page_id):

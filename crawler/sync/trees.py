@@ -39,10 +39,3 @@ def with_ancestors(some: Iterable[Node], nodes: Mapping[str, Node]) -> list[Node
                 break
             found[ancestor.id] = ancestor
     return list(found.values())
-
-
-def by_space(nodes: Iterable[Node]) -> dict[str, list[Node]]:
-    groups: dict[str, list[Node]] = {}
-    for node in nodes:
-        groups.setdefault(node.space_id, []).append(node)
-    return groups

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from crawler.sync.observe import audit
+from crawler.sources.confluence.survey import audit
 from tests.scenarios.harness import Exporter
 from tests.simulator import Simulator, Wiki
 

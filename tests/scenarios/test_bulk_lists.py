@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from crawler.sync.observe import audit
+from crawler.sources.confluence.survey import audit
 from tests.scenarios.changes import change_everything
 from tests.scenarios.harness import both_flavours, cloud_only, handbook, pad
 from tests.simulator import faults, standard_space

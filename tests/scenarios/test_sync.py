@@ -1,8 +1,8 @@
 import pytest
 
 from crawler.events import PageDone
+from crawler.sources.confluence.survey import audit
 from crawler.sync import plan
-from crawler.sync.observe import audit
 from tests.scenarios.harness import both_flavours, cloud_only, handbook
 from tests.simulator import bodies, faults
 

@@ -6,13 +6,12 @@ from crawler import Settings
 from crawler.model import NO_NAMES, Audience, Node, Space
 from crawler.sinks.folder.profiles import PROFILES
 from crawler.sinks.protocol import Style
+from crawler.sources.protocol import Facts, Known, Unreadable
 from crawler.state.records import PageRecord, SyncState, space_target
 from crawler.state.snapshot import Snapshot
 from crawler.sync.discover.inventory import Inventory, Targets
 from crawler.sync.export_view import ExportView
 from crawler.sync.lookups import Replay
-from crawler.sync.observe.facts import Known, Unreadable
-from crawler.sync.observe.stage import Facts
 from crawler.sync.outcomes import Outcomes
 from crawler.sync.place import place
 from crawler.sync.plan import inputs_digest, make_plan, options_digest

@@ -6,17 +6,30 @@ from contextlib import contextmanager
 
 from crawler.addresses import leads_to_site
 from crawler.errors import AuthError, RequestError, SettingsError
-from crawler.model import AttachmentRow, Audience, CommentGuide, CommentRow, ListedSpace, Node, NodeRow, Space
+from crawler.model import (
+    AttachmentRow,
+    Audience,
+    Comment,
+    CommentGuide,
+    CommentRow,
+    ListedSpace,
+    Node,
+    NodeRow,
+    Space,
+)
 from crawler.result import Check
 from crawler.settings import Settings
+from crawler.settings.sections import CrawlSettings
 from crawler.sources.confluence import readers
 from crawler.sources.confluence.batches import Answers, Fetch, in_batches
-from crawler.sources.confluence.bulk import BaseLists
 from crawler.sources.confluence.permissions import PermissionCheck
 from crawler.sources.confluence.replies import Row, text
-from crawler.sources.confluence.search import Sweeps, count
+from crawler.sources.confluence.survey.lists import BaseLists
+from crawler.sources.confluence.survey.pages import Survey
+from crawler.sources.confluence.survey.search import Sweeps, count
 from crawler.sources.confluence.transport import Transport
-from crawler.sources.protocol import PageFinder, Source
+from crawler.sources.protocol import ContainerHints, Facts, Hints, PageFinder, Questions, SampleRun, Source
+from crawler.state.snapshot import Snapshot
 from crawler.tasks import together
 
 
@@ -30,6 +43,8 @@ class BaseClient(Source):
         self.requests = transport.requests
         self._transport = transport
         self._settings = settings
+        self.anonymous = settings.confluence.anonymous
+        self._survey = Survey(self, settings.crawl)
 
     @property
     def aliases(self) -> tuple[str, ...]:
@@ -69,6 +84,36 @@ class BaseClient(Source):
             f"{self.site} has no space with the key {key!r}, or this account cannot see it. "
             f"Check CONFLUENCE_SPACE or --space. {advice}"
         )
+
+    def expect_many_spaces(self) -> None:
+        self._survey.auditor.once = True
+
+    async def container_hints(
+        self, space: Space, *, listed: int, wanted: int, unknown_parents: int = 0
+    ) -> ContainerHints:
+        return await self._survey.container_hints(space, listed, wanted, unknown_parents)
+
+    async def observe(self, wanted: Questions, previous: Snapshot, crawl: CrawlSettings) -> Facts:
+        return await self._survey.observe(wanted, previous, crawl)
+
+    async def expect_pages(
+        self, facts: Facts, pages: Sequence[Node], previous: Snapshot, options: str | None
+    ) -> None:
+        await self._survey.expect_pages(facts, pages, previous, options)
+
+    async def contents(
+        self, facts: Facts, pages: Sequence[Node], previous: Snapshot, crawl: CrawlSettings
+    ) -> Hints:
+        return await self._survey.contents(facts, pages, previous, crawl)
+
+    async def forecast(self, sample: SampleRun, settings: Settings) -> list[Check]:
+        from crawler.sources.confluence.survey.forecast import forecast
+
+        return await forecast(self, sample, settings)
+
+    @abstractmethod
+    async def comments(self, node: Node, guide: CommentGuide | None = None) -> list[Comment]:
+        """Without a guide, every place is asked."""
 
     async def search_nodes(self, space: Space) -> dict[str, NodeRow]:
         return await Sweeps(self._transport, space, cloud=self.cloud).nodes()

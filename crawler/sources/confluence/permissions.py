@@ -1,7 +1,7 @@
 """Trying each kind of request that an export makes, on a sample of one space."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from crawler.errors import RequestError
 from crawler.model import Attachment, CommentGuide, Node, Space
@@ -9,9 +9,11 @@ from crawler.result import Check
 from crawler.settings import Settings
 from crawler.sources.confluence import content
 from crawler.sources.confluence.paging import Pager
-from crawler.sources.confluence.search import owner_id, search_route
+from crawler.sources.confluence.survey.search import owner_id, search_route
 from crawler.sources.confluence.transport import Transport
-from crawler.sources.protocol import Source
+
+if TYPE_CHECKING:
+    from crawler.sources.confluence.base import BaseClient
 
 T = TypeVar("T")
 
@@ -21,7 +23,7 @@ PAGES_TO_TRY = 10
 class PermissionCheck:
     """What the settings leave out of the export is not tried."""
 
-    def __init__(self, client: Source, transport: Transport, settings: Settings, space: Space) -> None:
+    def __init__(self, client: "BaseClient", transport: Transport, settings: Settings, space: Space) -> None:
         self._client = client
         self._transport = transport
         self._settings = settings

@@ -3,10 +3,10 @@
 from abc import abstractmethod
 
 from crawler.model import Kind, Node, NodeRow, Space
-from crawler.sources.confluence.node_rows import RESTRICTIONS, node_row
 from crawler.sources.confluence.paging import Pager
 from crawler.sources.confluence.replies import Row, text
 from crawler.sources.confluence.routes import route
+from crawler.sources.confluence.survey.search import RESTRICTIONS, node_row
 from crawler.sources.confluence.transport import Transport
 from crawler.sources.protocol import PageFinder
 

@@ -14,12 +14,11 @@ from crawler.model import Attachment, Node
 from crawler.result import FileResult
 from crawler.settings import Settings
 from crawler.sinks.protocol import Sink
-from crawler.sources.protocol import Extract, Receiver, Source
+from crawler.sources.protocol import Receiver, Source, Unreadable
 from crawler.state.records import FileRecord
 from crawler.sync.build.file_names import WantedFile, name_files
 from crawler.sync.file_filter import file_result, lacks_a_download, size_limit, skip_reason
-from crawler.sync.observe.contents import ContentReader
-from crawler.sync.observe.facts import Unreadable
+from crawler.sync.observe import ContentReader
 from crawler.sync.outcomes import Outcomes
 from crawler.sync.reporter import Reporter
 from crawler.sync.select.members import Member
@@ -55,9 +54,9 @@ class AttachmentSync:
         self._pool = anyio.Semaphore(self._settings.concurrency, fast_acquire=True)
         self._due = set(due)
         self._running: dict[str, asyncio.Event] = {}
-        extracted = {space.id for space in sink.previous.spaces if space.exported_at}
-        self._from_extract = set() if isinstance(source, Extract) else extracted
-        """The spaces that the site is read for the first time since an extract."""
+        copied = {space.id for space in sink.previous.spaces if space.exported_at}
+        self._from_copy = set() if source.is_copy else copied
+        """The spaces that the site is read for the first time since a copy of it was."""
         self._damaged = set(sink.previous.damaged_paths)
 
     def is_due(self, page_id: str) -> bool:
@@ -138,7 +137,7 @@ class AttachmentSync:
         """None for a file that was deleted since it was listed."""
         a = attachment
         file = FileRecord(a.id, a.name, a.media_type, a.size, a.version, a.file_id)
-        if previous and a.file_id not in ("", previous.file_id) and node.space_id in self._from_extract:
+        if previous and a.file_id not in ("", previous.file_id) and node.space_id in self._from_copy:
             # Nothing promises that an export's media id is the site's, so a difference proves nothing.
             previous = replace(previous, file_id="")
         same = previous if previous and _has_same_bytes(previous, attachment) else None

@@ -17,7 +17,7 @@ from crawler.sync.build.drafting import Drafter
 from crawler.sync.build.user_names import UserNames
 from crawler.sync.build.workers import PageWorkers
 from crawler.sync.export_view import ExportView
-from crawler.sync.observe.contents import ContentReader
+from crawler.sync.observe import ContentReader
 from crawler.sync.outcomes import Outcomes
 from crawler.sync.place import SiteMap
 from crawler.sync.plan import Plan, options_digest, stale_pages

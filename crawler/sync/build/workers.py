@@ -13,13 +13,12 @@ from crawler.markdown import parse
 from crawler.model import Comment, Fetched, Node
 from crawler.settings import Settings
 from crawler.sinks.protocol import Sink
-from crawler.sources.protocol import Source
+from crawler.sources.protocol import NOT_REQUESTED, Fact, NotRequested, Source, Unreadable
 from crawler.state.digests import body_digest
 from crawler.state.records import SyncState
 from crawler.sync.build.drafting import Drafter, convert
 from crawler.sync.build.records import KeptComments, built_page
-from crawler.sync.observe.contents import ContentReader
-from crawler.sync.observe.facts import NOT_REQUESTED, Fact, NotRequested, Unreadable
+from crawler.sync.observe import ContentReader
 from crawler.sync.outcomes import Outcomes
 from crawler.sync.plan import inputs_digest
 from crawler.sync.reporter import Reporter

@@ -32,13 +32,11 @@ class ContainerFinder:
             for node in (*self._previous.values(), *explorer.nodes.values())
             if not node.has_body and node.space_id in explorer.listings
         }
-        for rows in explorer.search_rows.values():
-            for row in rows.values():
-                if row.container and self._needs_no_check(row.container):
-                    explorer.nodes.setdefault(row.id, row.container)
-                    to_ask.pop(row.id, None)
-                elif row.kind not in ("page", "blogpost"):
-                    to_ask[row.id] = row.kind
+        for hints in explorer.container_hints.values():
+            to_ask.update(hints.kinds)
+            for node in filter(self._needs_no_check, hints.nodes.values()):
+                explorer.nodes.setdefault(node.id, node)
+                del to_ask[node.id]
 
         async def walk(root: Node) -> None:
             try:

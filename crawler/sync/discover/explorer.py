@@ -4,14 +4,12 @@ from collections.abc import Collection, Iterable, Mapping
 
 from crawler.addresses import Address
 from crawler.errors import RequestError
-from crawler.model import Demand, Kind, Node, NodeRow, Space
+from crawler.model import Kind, Node, Space
 from crawler.names import fold
 from crawler.settings.sections import CrawlSettings
-from crawler.sources.protocol import Bulk, Search, Source, give_up
+from crawler.sources.protocol import ContainerHints, Source, give_up
 from crawler.sync.reporter import log
 from crawler.tasks import for_each
-
-_NEARLY_ALL = 0.9
 
 
 def is_listable(node: Node, crawl: CrawlSettings) -> bool:
@@ -41,18 +39,12 @@ class Explorer:
         self.listings: dict[str, dict[str, Node]] = {}
         self.unread_containers: dict[str, str] = {}
         self.failed_look_ups: dict[str, str] = {}
-        self.surveyed: set[str] = set()
-        self.listed_rows: dict[str, dict[str, NodeRow]] = {}
-        self.search_rows: dict[str, dict[str, NodeRow]] = {}
-        self.search_notes: list[str] = []
+        self.container_hints: dict[str, ContainerHints] = {}
         self.confirm_identity = source.confirm_identity
         self.containers_below = source.containers_below
         self._source = source
-        self._search = source if crawl.survey and isinstance(source, Search) else None
-        self._lists = source.bulk_lists if isinstance(source, Bulk) else None
         self._crawl = crawl
         self._asked: set[str] = set()
-        self._searched: set[str] = set()
 
     async def space(self, key: str) -> Space:
         known = (space for space in self.spaces.values() if space.has_key(key))
@@ -75,33 +67,14 @@ class Explorer:
             self.nodes.update(self.listings[space_id])
         return self.listings[space_id]
 
-    async def search(self, space_id: str, *, pays: bool = True) -> None:
-        """Ask search for every node of a listed space, unless the listing has said as much."""
-        if self._search is None or space_id in self._searched or not self.listings[space_id]:
-            return
-        self._searched.add(space_id)
-        space = self.spaces[space_id]
-        listed = self._lists.nodes(space) if self._lists else {}
-        if not pays:
-            self.search_notes.append(f"{space.key}: asking each page takes fewer requests")
-            if self._lists:
-                await self._lists.expect(Demand(space, page_ids=(), new=0, discussed=0))
-            return
-        self.surveyed.add(space_id)
-        complete = sum(row.labels is not None and row.restriction is not None for row in listed.values())
-        if complete > _NEARLY_ALL * len(listed):
-            self.listed_rows[space_id] = listed
-            return
-        log.info("Searching the space %s", space.key)
-        try:
-            self.search_rows[space_id] = await self._search.search_nodes(space)
-        except RequestError as error:
-            self.search_notes.append(f"{space.key}: the search for pages was not read: {error}")
-
-    def search_knows(self, space_id: str) -> bool:
-        """An index that lacks most pages of a space is no guide to its folders either."""
-        rows = self.search_rows.get(space_id)
-        return rows is not None and 2 * len(rows) >= len(self.listings[space_id])
+    async def ask_for_containers(self, space_id: str, *, wanted: int, unknown_parents: int = 0) -> None:
+        """Take the source's hints at the folders of a listed space, of which so many pages are wanted."""
+        self.container_hints[space_id] = await self._source.container_hints(
+            self.spaces[space_id],
+            listed=len(self.listings[space_id]),
+            wanted=wanted,
+            unknown_parents=unknown_parents,
+        )
 
     async def look_up(self, ids: Collection[str], *, needed: bool = False) -> None:
         """Ask by id for pages not seen yet. One that its space's listing skipped joins that listing.

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence, Set
 
 from msgspec import Struct, field
 
-from crawler.model import Node, NodeRow, Space
+from crawler.model import Node, Space
 from crawler.state.records import CRAWL_TARGET, crawl_target, page_target, space_target
 
 
 class Targets(Struct, frozen=True):
-    """Those that could be read."""
+    """The targets of a run, as far as they could be looked up."""
 
     spaces: Sequence[Space] = ()
     roots: Sequence[Node] = ()
@@ -43,7 +43,7 @@ class Inventory(Struct, frozen=True):
     previously_inside: Set[str] = frozenset()
     """What the export already holds inside the targets. Only this can be removed."""
     absent_ids: Set[str] = frozenset()
-    """What the export holds and keeps, although the source, being an extract, says nothing of it."""
+    """What the export holds and keeps, although the source, being a copy, says nothing of it."""
     link_depths: Mapping[str, int] = field(default_factory=dict)
     all_links_followed: bool = True
     """If not, a page that the link crawl did not reach may still belong to it."""
@@ -51,13 +51,5 @@ class Inventory(Struct, frozen=True):
     """The cause, by page. Such a page may or may not exist."""
     unread_containers: Mapping[str, str] = field(default_factory=dict)
     """The cause, by folder or other parent."""
-    surveyed: Set[str] = frozenset()
-    """The spaces of which so much is wanted that asking each page about itself would not pay."""
-    listed_rows: Mapping[str, Mapping[str, NodeRow]] = field(default_factory=dict)
-    """By space and page: labels and restrictions, where the listing had them."""
-    search_rows: Mapping[str, Mapping[str, NodeRow]] = field(default_factory=dict)
-    """By space and node: what search said, where it was asked. Nothing has checked it yet."""
-    search_notes: Sequence[str] = ()
-    """Why search was not asked about a space, or did not answer."""
     aliases: tuple[str, ...] = ()
     """Other base URLs under which pages link to the site."""

@@ -8,14 +8,12 @@ from crawler.errors import ConversionError, RequestError, SettingsError
 from crawler.markdown import Options, PageRef
 from crawler.model import Audience, Fetched, Node, PageDetails, Space
 from crawler.settings import Settings
-from crawler.sources.protocol import PageFinder, Source
+from crawler.sources.protocol import Answer, Facts, Known, PageFinder, Source, from_page
 from crawler.sync.build.drafting import convert
 from crawler.sync.discover.explorer import Explorer, best_match
 from crawler.sync.discover.inventory import Inventory
 from crawler.sync.discover.link_finder import borrowed_from
 from crawler.sync.discover.targets import resolve_exclusions
-from crawler.sync.observe.facts import Answer, Known, from_page
-from crawler.sync.observe.stage import Facts
 from crawler.sync.reporter import Reporter
 from crawler.sync.trees import ancestors, with_ancestors
 from crawler.tasks import for_each, together

@@ -1,16 +1,15 @@
 """Listing the targets, and completing their trees."""
 
-import math
 from collections import Counter
 from collections.abc import Collection, Mapping
 
 from crawler.model import Node
 from crawler.settings.sections import CrawlSettings
-from crawler.sources.protocol import Extract, Source
+from crawler.sources.protocol import Source
 from crawler.state.records import PageRecord, crawl_target, page_target, space_target
 from crawler.state.snapshot import Record, Snapshot
 from crawler.sync.deletion_guard import guard_deletion
-from crawler.sync.discover import extracts
+from crawler.sync.discover import copies
 from crawler.sync.discover.containers import ContainerFinder
 from crawler.sync.discover.explorer import Explorer
 from crawler.sync.discover.inventory import Inventory, Targets
@@ -22,12 +21,6 @@ from crawler.sync.request import Request
 from crawler.sync.trees import ancestors, children_by_parent, subtree
 from crawler.tasks import compute
 
-_REQUESTS_PER_PAGE = 5
-"""What asking a page costs: labels, restriction, files, and two kinds of comments."""
-_SWEEPS = 3
-_ROWS_PER_BATCH = 200
-_AUDIT_REQUESTS = 25
-
 
 async def discover(
     source: Source,
@@ -36,8 +29,6 @@ async def discover(
     crawl: CrawlSettings,
     aliases: tuple[str, ...],
     reporter: Reporter,
-    *,
-    audit: bool = True,
 ) -> Inventory:
     explorer = Explorer(source, crawl)
     targets, failures = await resolve_targets(request, explorer, previous)
@@ -46,13 +37,9 @@ async def discover(
     links = LinkCrawl(source, explorer, containers, crawl, reporter)
     aliases = (*aliases, *source.aliases)
     await links.follow(targets.seeds, aliases)
-    absent = (
-        await _compare_extract(source, explorer, previous, crawl) if isinstance(source, Extract) else set()
-    )
+    absent = await _compare_copy(source, explorer, previous, crawl) if source.is_copy else set()
     inside = await _confirm_absences(explorer, targets, previous, absent, crawl, reporter)
-    wanted_by = await _complete_trees(
-        explorer, containers, targets, links.depths, _AUDIT_REQUESTS if audit else 0
-    )
+    wanted_by = await _complete_trees(explorer, containers, targets, links.depths)
     excluded = await resolve_exclusions(crawl.exclude_pages, aliases, explorer)
     if crawl.exclude_restricted:
         # Other runs' pages may be written again or lend content, so they too must be proven unrestricted.
@@ -74,23 +61,19 @@ async def discover(
         all_links_followed=links.complete and len(targets.seeds) == len(targets.seed_ids),
         failed_look_ups=explorer.failed_look_ups,
         unread_containers=explorer.unread_containers,
-        surveyed=explorer.surveyed,
-        listed_rows=explorer.listed_rows,
-        search_rows=explorer.search_rows,
-        search_notes=explorer.search_notes,
     )
 
 
-async def _compare_extract(
-    source: Extract, explorer: Explorer, previous: Snapshot, crawl: CrawlSettings
+async def _compare_copy(
+    source: Source, explorer: Explorer, previous: Snapshot, crawl: CrawlSettings
 ) -> set[str]:
-    """Raise if the extract must not update the export, and return what it says nothing of."""
-    await compute(extracts.require_same_pages, explorer.nodes, previous)
+    """Raise if the copy must not update the export, and return what it says nothing of."""
+    await compute(copies.require_same_pages, explorer.nodes, previous)
     if crawl.mode != "full":
-        await compute(extracts.require_no_older, explorer.spaces, explorer.nodes, previous)
+        await compute(copies.require_no_older, explorer.spaces, explorer.nodes, previous)
     absent = await source.lacks({*previous.records(), *previous.withheld} - explorer.nodes.keys())
     if absent and not crawl.allow_mass_delete:
-        explorer.nodes.update(await compute(extracts.under_absent_parents, explorer.nodes, absent, previous))
+        explorer.nodes.update(await compute(copies.under_absent_parents, explorer.nodes, absent, previous))
     return absent
 
 
@@ -111,7 +94,7 @@ async def _confirm_absences(
         await explorer.space_by_id(space_id)
     inside = await compute(_inside_targets, previous.records(), targets, explorer.nodes)
     kept = set() if crawl.allow_mass_delete else inside & absent & pages.keys()
-    reporter.report(warnings=extracts.kept_notices(kept, previous))
+    reporter.report(warnings=copies.kept_notices(kept, previous))
     if unlisted := (inside & pages.keys()) - explorer.nodes.keys() - kept:
         listings = {explorer.spaces[key]: nodes.values() for key, nodes in explorer.listings.items()}
         held = [pages[key] for key in inside & pages.keys()]
@@ -143,31 +126,28 @@ async def _complete_trees(
     containers: ContainerFinder,
     targets: Targets,
     linked: Collection[str],
-    audit_cost: int,
 ) -> dict[str, tuple[str, ...]]:
-    """Find the folders, by search where that pays, and return which target wants what."""
-
-    def pays(listing: Collection[str], requests_saved: int) -> bool:
-        return requests_saved > _SWEEPS * math.ceil(len(listing) / _ROWS_PER_BATCH) + audit_cost
-
+    """Find the folders, and return which target wants what."""
     whole = {space.id for space in targets.spaces}
     for space_id, listing in explorer.listings.items():
-        parents = explorer.unknown_parents(listing.values())
-        if pays(listing, _REQUESTS_PER_PAGE * len(listing) if space_id in whole else len(parents)):
-            await explorer.search(space_id)
+        parents = len(explorer.unknown_parents(listing.values()))
+        await explorer.ask_for_containers(
+            space_id, wanted=len(listing) * (space_id in whole), unknown_parents=parents
+        )
     # How many pages a subtree has is known only once its folders are.
     await containers.complete()
     wanted = [explorer.nodes[key] for key in await compute(_wanted_by, explorer, targets, linked)]
     pages = Counter(node.space_id for node in wanted if node.has_body)
-    for space_id, listing in explorer.listings.items():
-        await explorer.search(space_id, pays=pays(listing, _REQUESTS_PER_PAGE * pages[space_id]))
+    for space_id in explorer.listings:
+        await explorer.ask_for_containers(space_id, wanted=pages[space_id])
+    covered = {space_id for space_id, hints in explorer.container_hints.items() if hints.covers_space}
     tops = [node for node in wanted if node.space_id in whole and node.parent_id not in explorer.nodes]
-    unsearched = [
+    uncovered = [
         node
         for node in dict.fromkeys((*tops, *targets.roots))
-        if node.kind != "blogpost" and not explorer.search_knows(node.space_id)
+        if node.kind != "blogpost" and node.space_id not in covered
     ]
-    await containers.complete(walk_below=unsearched)
+    await containers.complete(walk_below=uncovered)
     return await compute(_wanted_by, explorer, targets, linked)
 
 

@@ -7,7 +7,7 @@ from crawler.errors import ConversionError
 from crawler.events import VersionRead
 from crawler.model import Node, Version
 from crawler.sinks.history.protocol import HistorySink, LastVersion
-from crawler.sources.protocol import Extract, History, Source
+from crawler.sources.protocol import History, Source
 from crawler.state.records import PageRecord
 from crawler.sync.history.cached_source import CachedHistory
 from crawler.sync.history.old_bodies import LostVersionError, OldBodies
@@ -40,9 +40,8 @@ class VersionReader:
     """Its methods raise `RequestError` for an outage."""
 
     def __init__(self, source: Source, sink: HistorySink, reporter: Reporter) -> None:
-        assert isinstance(source, History)
         self._requests = source.requests
-        self._source: History = source if isinstance(source, Extract) else CachedHistory(source, sink.cache)
+        self._source: History = source if source.is_copy else CachedHistory(source, sink.cache)
         self._bodies = OldBodies(self._source)
         self._sink = sink
         self._reporter = reporter

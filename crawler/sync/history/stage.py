@@ -10,7 +10,7 @@ from crawler.model import Author
 from crawler.result import Problem
 from crawler.settings import Settings
 from crawler.sinks.history.protocol import HistorySink, LastVersion, ReadyVersion, TrackedPage
-from crawler.sources.protocol import Extract, History, Source
+from crawler.sources.protocol import Source
 from crawler.state.records import PageRecord
 from crawler.state.snapshot import Snapshot
 from crawler.sync.build.user_names import UserNames
@@ -31,9 +31,8 @@ class HistoryStage:
     def __init__(
         self, source: Source, sink: HistorySink, users: UserNames, settings: Settings, reporter: Reporter
     ) -> None:
-        assert isinstance(source, History)
         self._source = source
-        self._is_zip = isinstance(source, Extract)
+        self._is_zip = source.is_copy
         self._sink = sink
         self._users = users
         self._settings = settings

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from crawler.model import Audience, Node
+from crawler.sources.protocol import NOT_REQUESTED, Answer, Known, Unreadable
 from crawler.state.records import PageRecord, Restriction
 from crawler.state.snapshot import Record, Snapshot
-from crawler.sync.observe.facts import NOT_REQUESTED, Answer, Known, Unreadable
 from crawler.sync.trees import ancestors
 
 

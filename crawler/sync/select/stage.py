@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from crawler.model import Node, Space
 from crawler.result import Problem
 from crawler.settings.sections import CrawlSettings
+from crawler.sources.protocol import NOT_REQUESTED, Facts, Known, Unreadable
 from crawler.state.digests import title_keys
 from crawler.state.records import PageRecord, WithheldRecord, is_crawled
 from crawler.state.snapshot import Record, Snapshot
 from crawler.sync.deletion_guard import guard_deletion
 from crawler.sync.discover.explorer import is_listable
 from crawler.sync.discover.inventory import Inventory
-from crawler.sync.observe.facts import NOT_REQUESTED, Known, Unreadable
-from crawler.sync.observe.stage import Facts
 from crawler.sync.select.members import Member, Role, Selection, holds_text_of
 from crawler.sync.select.restrictions import Restrictions
 

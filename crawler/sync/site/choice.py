@@ -10,7 +10,7 @@ from crawler.errors import SettingsError
 from crawler.model import Space
 from crawler.result import Problem
 from crawler.settings.sections import CrawlSettings
-from crawler.sources.protocol import Extract, Source
+from crawler.sources.protocol import Source
 from crawler.state.snapshot import Snapshot
 from crawler.sync.discover.explorer import Explorer
 from crawler.sync.discover.targets import resolve_targets, unreadable
@@ -48,7 +48,7 @@ async def choose_spaces(
     excluded_ids = {space.id for space in excluded}
     requests = {space: replace(request, spaces=[space]) for space in listed if space.id not in excluded_ids}
     lacking = [space for space in missing if space.id not in excluded_ids]
-    if isinstance(source, Extract):
+    if source.is_copy:
         untouched = [space for space in held if space.id in excluded_ids]
         return SpaceChoice(requests, lacking, untouched, excluded, warnings=[*map(_kept, lacking)])
     cause = SettingsError("The site no longer lists it: it was deleted, or closed to this account.")

@@ -17,12 +17,11 @@ from crawler.result import ExportResult, LeftOut, Problem, SpaceNote
 from crawler.settings import Settings
 from crawler.sinks.history.protocol import HistorySink
 from crawler.sinks.protocol import SiteSink
-from crawler.sources.protocol import Source
+from crawler.sources.protocol import Facts, Source
 from crawler.state.snapshot import Snapshot
 from crawler.sync.commit import listings
 from crawler.sync.discover.explorer import Explorer
 from crawler.sync.discover.targets import resolve_exclusions, unreadable
-from crawler.sync.observe.stage import Facts
 from crawler.sync.other_spaces import IndexedPage, OtherSpaces, SiteIndex, indexed
 from crawler.sync.outcomes import Outcomes
 from crawler.sync.pipeline import Pipeline
@@ -63,7 +62,8 @@ async def sync_site(
     )
     crawl = settings.crawl.model_copy(update={"exclude_pages": sorted(excluded_ids)})
     settings = settings.model_copy(update={"crawl": crawl})
-    pipeline = Pipeline(source, settings, reporter, history, one_audit=True)
+    source.expect_many_spaces()
+    pipeline = Pipeline(source, settings, reporter, history)
     run = _SiteRun(source, sink, pipeline, settings, reporter)
     result = await pipeline.commit_history(await run.run(request))
     if run.refusal:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crawler.sources.confluence import spool
+from crawler.sources.confluence.survey import lists as spool
 from tests.bench.budgets import search_is_wrong_about_labels
 from tests.bench.wholeness import missing_from_ours
 from tests.scenarios.changes import forecast

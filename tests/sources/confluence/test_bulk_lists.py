@@ -1,8 +1,8 @@
 import pytest
 
 from crawler.errors import RequestError
-from crawler.model import Demand
-from crawler.sources.confluence import spool
+from crawler.sources.confluence.survey import lists as spool
+from crawler.sources.confluence.survey.lists import Demand
 from tests.simulator import Caps, faults
 from tests.sources.confluence.helpers import serving
 

@@ -2,7 +2,6 @@ import pytest
 
 from crawler.errors import RequestError
 from crawler.model import Author
-from crawler.sources.protocol import History
 from tests.simulator import Caps, bodies, faults
 from tests.sources.confluence.helpers import serving
 
@@ -31,7 +30,6 @@ async def test_a_version_has_its_author_time_comment_title_and_body(wiki, flavou
     wiki.edit(page, "Last text.", message="Done")
 
     async with serving(wiki, flavour, caps=Caps.of(3)) as (_, client, nodes):
-        assert isinstance(client, History)
         versions = await listed(client, nodes["Final"])
         second = await whole(client, nodes["Final"], versions[2])
         authors = await client.authors([second.author_id, "nobody"])

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from msgspec import msgpack
 
 from crawler.model import BodyFormat, Comment, CommentRow, Node, Space
-from crawler.sources.confluence.bulk import BaseLists, Reading
 from crawler.sources.confluence.cloud import rows
 from crawler.sources.confluence.cloud.comments import CommentWalk, collection
 from crawler.sources.confluence.content import exists
 from crawler.sources.confluence.replies import Row, text
+from crawler.sources.confluence.survey.lists import BaseLists, Reading
 from crawler.sources.confluence.transport import Transport
 
 # In this order no edit moves a row, and a reply follows the comment that it answers.

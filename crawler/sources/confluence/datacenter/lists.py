@@ -5,15 +5,14 @@ from collections.abc import Callable, Iterable
 from msgspec import Raw, msgpack
 
 from crawler.errors import RequestError
-from crawler.model import Attachment, Comment, CommentRow, Demand, Node, NodeRow, Space
+from crawler.model import Attachment, Comment, CommentRow, Node, NodeRow, Space
 from crawler.sources.confluence import content
-from crawler.sources.confluence.bulk import BaseLists, Reading, RowType
 from crawler.sources.confluence.datacenter import rows
-from crawler.sources.confluence.node_rows import RESTRICTIONS, node_row
 from crawler.sources.confluence.paging import Pager
 from crawler.sources.confluence.replies import Row, dig, number, text
 from crawler.sources.confluence.routes import route
-from crawler.sources.confluence.search import owner_id
+from crawler.sources.confluence.survey.lists import BaseLists, Demand, Reading, RowType
+from crawler.sources.confluence.survey.search import RESTRICTIONS, node_row, owner_id
 from crawler.sources.confluence.transport import Transport
 from crawler.tasks import compute
 

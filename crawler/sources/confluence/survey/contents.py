@@ -4,54 +4,66 @@ A bulk list is taken as data. Where there is none, search hints at which pages t
 has a claim that holds is asked itself.
 """
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from copy import deepcopy
+from collections.abc import Awaitable, Callable, Mapping, Sequence, Set
 from operator import attrgetter
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import anyio
+from msgspec import Struct, field
 
 from crawler.errors import RequestError
-from crawler.model import Attachment, Node, NodeRow, Space
-from crawler.settings.sections import CrawlSettings
-from crawler.sources.protocol import Bulk, Search, Source, TooLongError
+from crawler.model import Attachment, AttachmentRow, Comment, CommentGuide, Node, NodeRow, Space
+from crawler.sources.confluence.survey.audit import NOTHING_FOUND, Aspect, Auditor, Finding, SurveyNotes, Turn
+from crawler.sources.confluence.survey.lists import TooLongError
+from crawler.sources.confluence.survey.search import up_to_date
+from crawler.sources.protocol import CommentRows, FileRows, Hints, Origin
+from crawler.state.digests import comments_digest, comments_match
 from crawler.state.snapshot import Snapshot
-from crawler.sync.observe import claims as rules
-from crawler.sync.observe.audit import NOTHING_FOUND, Aspect, Auditor, Finding
-from crawler.sync.observe.claims import Claims, CommentRows
-from crawler.sync.observe.facts import Origin
-from crawler.sync.observe.index_lag import up_to_date
-from crawler.sync.observe.stage import Facts, Survey
-from crawler.sync.trees import by_space
-from crawler.tasks import compute, task_group
+from crawler.tasks import compute
+
+if TYPE_CHECKING:
+    from crawler.sources.confluence.base import BaseClient
 
 T = TypeVar("T")
 Actual = TypeVar("Actual")
 
-
-@runtime_checkable
-class Surveyable(Source, Search, Bulk, Protocol):
-    pass
+_CHEAP_THREADS = 12
 
 
-async def gather_claims(
-    source: Source,
-    auditor: Auditor,
-    facts: Facts,
-    pages: Sequence[Node],
-    previous: Snapshot,
-    crawl: CrawlSettings,
-) -> Claims:
-    """For the pages that were announced."""
-    claims = Claims(deepcopy(facts.method))
-    for space_id, nodes in (await compute(by_space, pages)).items():
-        if (survey := facts.surveys.get(space_id)) and isinstance(source, Surveyable):
-            providers = await compute(Providers, source, auditor, survey, nodes, previous, claims)
-            async with task_group() as group:
-                group.start_soon(providers.list_files)
-                if crawl.comments:
-                    group.start_soon(providers.list_comments)
-    return claims
+class SurveyedSpace(Struct, frozen=True):
+    """A space of which so much is wanted that asking each page about itself would not pay."""
+
+    space: Space
+    turn: Turn
+    indexed: Mapping[str, NodeRow] | None
+    """The pages that search has in their present state; None if search was not asked."""
+
+
+class SurveyHints(Hints, kw_only=True):
+    client: "BaseClient"
+    notes: SurveyNotes
+    searched_comments: set[str] = field(default_factory=set)
+    """The pages whose `comments` come from search, and not from a bulk list."""
+    searched_replies: set[tuple[str, bool]] = field(default_factory=set)
+    """The spaces, each with a value of `inline`, in which search has shown a reply."""
+
+    async def read_comments(self, node: Node) -> list[Comment] | None:
+        rows, is_listed = self.comments[node.id], node.id not in self.searched_comments
+        if is_listed and (comments := await self.client.bulk_lists.texts(node, rows)):
+            return comments
+        comments = await self.client.comments(node, self.guide(node))
+        return comments if comments_agree(rows, comments) else None
+
+    def guide(self, node: Node) -> CommentGuide:
+        """A search that shows no reply of a kind in a whole space may be leaving them out: look anyway."""
+        rows = self.comments[node.id]
+        hinted = rows if node.id in self.searched_comments else ()
+        unproven = (row.id for row in hinted if (node.space_id, row.inline) not in self.searched_replies)
+        return CommentGuide(
+            footer=any(not row.inline for row in rows),
+            inline=any(row.inline for row in rows),
+            answered=frozenset((*(row.parent_id for row in rows if row.parent_id), *unproven)),
+        )
 
 
 class _Sweep(NamedTuple, Generic[T]):
@@ -64,17 +76,17 @@ class _Sweep(NamedTuple, Generic[T]):
     is_whole: Callable[[Sequence[T]], bool]
 
 
-class Providers:
-    """Adds to `claims` for one space."""
+class BulkReader:
+    """Adds to `hints` for one space."""
 
     def __init__(
         self,
-        source: Surveyable,
+        source: "BaseClient",
         auditor: Auditor,
-        survey: Survey,
+        survey: SurveyedSpace,
         nodes: Sequence[Node],
         previous: Snapshot,
-        claims: Claims,
+        hints: SurveyHints,
     ) -> None:
         self._source = source
         self._auditor = auditor
@@ -85,16 +97,16 @@ class Providers:
         # Only an earlier run that found none speaks for a list or a search that finds none.
         self._files_are_likely = not self._records or any(record.files for record in self._records)
         self._comments_are_likely = not self._records or any(record.comment_count for record in self._records)
-        self._claims = claims
+        self._found = hints
         self._indexed = survey.indexed
         self._index_lock = anyio.Lock()
-        self._files = Aspect("files", source.attachments, rules.files_agree)
-        self._comments = Aspect("comments", source.comments, rules.comments_agree, rules.is_long_discussion)
+        self._files = Aspect("files", source.attachments, files_agree)
+        self._comments = Aspect("comments", source.comments, comments_agree, is_long_discussion)
         self._file_sweep = _Sweep(
-            "files", source.search_files, attrgetter("has_attachments"), rules.files_are_whole
+            "files", source.search_files, attrgetter("has_attachments"), files_are_whole
         )
         self._comment_sweep = _Sweep(
-            "comments", source.search_comments, attrgetter("has_comments"), rules.threads_are_whole
+            "comments", source.search_comments, attrgetter("has_comments"), threads_are_whole
         )
 
     # The bulk lists
@@ -107,8 +119,8 @@ class Providers:
         files: dict[str, Sequence[Attachment]] = await compute(self._listed, listed, self._file_sweep)
         unproven = not listed and self._files_are_likely and self._list_is_unproven(self._file_sweep)
         finding = await self._audit(self._files, "list", files, unproven=unproven)
-        self._claims.audited_files.update(finding.answers)
-        self._claims.listed_files.update(files)
+        self._found.asked_files.update(finding.answers)
+        self._found.files.update(files)
 
     async def list_comments(self) -> None:
         listed = await self._list("comments", self._source.bulk_lists.comments)
@@ -116,21 +128,21 @@ class Providers:
             await self.search_comments()
             return
         threads = await compute(self._listed, listed.rows, self._comment_sweep)
-        proven, unproven = await compute(rules.split_by_proof, threads, listed.with_replies)
+        proven, unproven = await compute(split_by_proof, threads, listed.with_replies)
         if proven or not unproven:
             is_doubtful = self._comments_are_likely and self._list_is_unproven(self._comment_sweep)
             await self._audit_comments("list", proven, unproven=is_doubtful)
         if unproven:
             hints = await self._comment_hints([node for node in self._nodes if node.id in unproven])
-            await self._audit_comments("search", await compute(rules.with_replies_from, hints, unproven))
+            await self._audit_comments("search", await compute(with_replies_from, hints, unproven))
 
     async def _list(self, aspect: str, read: Callable[[Space], Awaitable[T]]) -> T | None:
         try:
             return await read(self._survey.space)
         except RequestError as error:
             if isinstance(error, TooLongError):
-                self._claims.method.long_lists.add(aspect)
-            self._claims.method.note(self._survey.space, f"the bulk list of {aspect} was not read: {error}")
+                self._found.notes.long_lists.add(aspect)
+            self._found.notes.note(self._survey.space, f"the bulk list of {aspect} was not read: {error}")
             return None
 
     def _listed(self, rows: Mapping[str, Sequence[T] | None], sweep: _Sweep[Any]) -> dict[str, Sequence[T]]:
@@ -147,7 +159,7 @@ class Providers:
             return False
         found = await self._try(f"the search for {sweep.name}", sweep.read) or {}
         if hides := any(node.id in found for node in self._nodes):
-            self._claims.method.note(self._survey.space, f"the bulk list has no {sweep.name}, but search has")
+            self._found.notes.note(self._survey.space, f"the bulk list has no {sweep.name}, but search has")
         return hides
 
     def _list_is_unproven(self, sweep: _Sweep[Any]) -> bool:
@@ -163,8 +175,8 @@ class Providers:
         hints = await compute(self._hints, found, self._file_sweep, self._nodes)
         unproven = self._search_is_unproven(hints, self._file_sweep) and self._files_are_likely
         finding = await self._audit(self._files, "search", hints, unproven=unproven)
-        self._claims.audited_files.update(finding.answers)
-        self._claims.hinted_files.update(hints)
+        self._found.asked_files.update(finding.answers)
+        self._found.probable_files.update(hints)
 
     async def search_comments(self) -> None:
         hints = await self._comment_hints(self._nodes)
@@ -175,7 +187,7 @@ class Providers:
         found = await self._search(self._comment_sweep)
         hints = await compute(self._hints, found, self._comment_sweep, nodes)
         kinds = {row.inline for rows in (found or {}).values() for row in rows if row.parent_id}
-        self._claims.searched_replies.update((self._survey.space.id, inline) for inline in kinds)
+        self._found.searched_replies.update((self._survey.space.id, inline) for inline in kinds)
         # Search that has lost all the replies that the export holds would hide a new one, too.
         if not kinds and any(record.sync.replies for record in self._records):
             return {key: rows for key, rows in hints.items() if not rows}
@@ -217,14 +229,13 @@ class Providers:
         claimed = dict(threads)
         finding = await self._audit(self._comments, origin, threads, unproven=unproven)
         answers = finding.answers
-        if not finding.trusted and all(
-            rules.starters_agree(claimed[k], answers[k].value) for k in finding.wrong
-        ):
+        if not finding.trusted and all(starters_agree(claimed[k], answers[k].value) for k in finding.wrong):
             # Only replies were missing, and a page without comments has none.
             threads = {key: rows for key, rows in claimed.items() if not rows}
-        claims = self._claims
-        (claims.listed_comments if origin == "list" else claims.hinted_comments).update(threads)
-        claims.audited_comments.update(answers)
+        self._found.comments.update(threads)
+        if origin == "search":
+            self._found.searched_comments.update(threads)
+        self._found.asked_comments.update(answers)
 
     async def _audit(
         self, aspect: Aspect[Any, Actual], origin: Origin, claims: dict[str, Any], *, unproven: bool = False
@@ -233,7 +244,7 @@ class Providers:
         survey, pages = self._survey, len(self._nodes)
         sample = NOTHING_FOUND if unproven else self._auditor.sample(survey.turn, aspect.name, origin, pages)
         finding = await self._auditor.check(aspect, origin, claims, self._nodes, sample)
-        self._claims.method.note_audit(survey.space, finding, claims=len(claims), pages=pages)
+        self._found.notes.note_audit(survey.space, finding, claims=len(claims), pages=pages)
         for page_id in finding.wrong if finding.trusted else list(claims):
             del claims[page_id]
         return finding
@@ -242,5 +253,66 @@ class Providers:
         try:
             return await read(self._survey.space)
         except RequestError as error:
-            self._claims.method.note(self._survey.space, f"{name} was not read: {error}")
+            self._found.notes.note(self._survey.space, f"{name} was not read: {error}")
             return None
+
+
+def files_agree(claimed: FileRows, actual: Sequence[Attachment]) -> bool:
+    """A size or `file_id` that either leaves out proves nothing."""
+    by_id = {file.id: file for file in actual}
+
+    def is_same(row: Attachment | AttachmentRow, file: Attachment) -> bool:
+        pairs = ((row.size, file.size), (row.file_id, file.file_id))
+        named_alike = (row.name, row.version) == (file.name, file.version)
+        return named_alike and all(one == other for one, other in pairs if one and other)
+
+    return by_id.keys() == {row.id for row in claimed} and all(is_same(row, by_id[row.id]) for row in claimed)
+
+
+def comments_agree(claimed: CommentRows, actual: Sequence[Comment]) -> bool:
+    return comments_match(claimed, comments_digest(actual))
+
+
+def starters_agree(claimed: CommentRows, actual: Sequence[Comment]) -> bool:
+    return comments_agree(
+        [row for row in claimed if not row.parent_id], [c for c in actual if not c.parent_id]
+    )
+
+
+def is_long_discussion(rows: CommentRows) -> bool:
+    """On Cloud, asking a page takes a request for each of its comments."""
+    return len(rows) > _CHEAP_THREADS
+
+
+def files_are_whole(rows: FileRows) -> bool:
+    return all(row.version is not None for row in rows)
+
+
+def threads_are_whole(rows: CommentRows) -> bool:
+    parents = {None, *(row.id for row in rows)}
+    return not any(row.partial or row.parent_id not in parents for row in rows)
+
+
+def split_by_proof(
+    listed: Mapping[str, CommentRows], with_replies: Set[bool]
+) -> tuple[dict[str, CommentRows], dict[str, CommentRows]]:
+    """The pages whose threads are all of a kind for which the lists hold replies, and the other pages."""
+    proven: dict[str, CommentRows] = {}
+    unproven: dict[str, CommentRows] = {}
+    for page_id, rows in listed.items():
+        if threads_are_whole(rows):
+            (proven if all(row.inline in with_replies for row in rows) else unproven)[page_id] = rows
+    return proven, unproven
+
+
+def with_replies_from(
+    hints: Mapping[str, CommentRows], listed: Mapping[str, CommentRows]
+) -> dict[str, CommentRows]:
+    """The listed comments and the replies that search adds, where search knows all that is listed."""
+    merged: dict[str, CommentRows] = {}
+    for page_id, searched in hints.items():
+        extra = {row.id: row for row in searched}
+        knows_all = all(extra.pop(row.id, None) for row in listed[page_id])
+        if knows_all and all(row.parent_id for row in extra.values()):
+            merged[page_id] = [*listed[page_id], *extra.values()]
+    return merged

@@ -1,4 +1,4 @@
-"""What an extract means for an existing export: it may be older than it, and may hold only some pages."""
+"""What a copy of the site means for an existing export: it may be older, and may hold only some pages."""
 
 from collections.abc import Mapping, Set
 
@@ -11,7 +11,7 @@ from crawler.state.snapshot import Snapshot
 
 
 def require_no_older(spaces: Mapping[str, Space], nodes: Mapping[str, Node], previous: Snapshot) -> None:
-    """Versions decide where they can, since the zone of an extract's time is not always known."""
+    """Versions decide where they can, since the zone of a copy's time is not always known."""
     pairs = [(node, page) for key, page in previous.pages.items() if (node := nodes.get(key))]
     for node, page in pairs:
         # Deleting a version renumbers the later ones.

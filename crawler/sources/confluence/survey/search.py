@@ -1,23 +1,29 @@
 """A few whole-space sweeps of search, kept as small rows."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from datetime import timedelta
 from functools import partial
 from typing import TypeVar
 
+from crawler.clock import now
 from crawler.errors import RequestError
-from crawler.model import AttachmentRow, CommentRow, NodeRow, Space
+from crawler.model import AttachmentRow, CommentRow, Kind, Node, NodeRow, Space
 from crawler.sources.confluence import content
-from crawler.sources.confluence.node_rows import RESTRICTIONS, node_row
 from crawler.sources.confluence.paging import Pager
-from crawler.sources.confluence.replies import Row, number, optional_id, required_id, text
+from crawler.sources.confluence.readers import embedded_restriction
+from crawler.sources.confluence.replies import Row, dig, flag, number, optional_id, required_id, text
 from crawler.sources.confluence.routes import route
 from crawler.sources.confluence.transport import Transport
 
 T = TypeVar("T")
 
+RESTRICTIONS = "restrictions.read.restrictions.user,restrictions.read.restrictions.group"
 NODE_EXPANSIONS = f"version,metadata.labels,childTypes.attachment,childTypes.comment,{RESTRICTIONS}"
+
+# Search has been seen to lag by a minute; clocks differ too.
+_INDEX_LAG = timedelta(minutes=5)
 
 
 def search_route(space: Space, condition: str, expand: str, *, limit: int = 250) -> str:
@@ -116,3 +122,43 @@ class Sweeps:
 def _file_under_page(found: dict[str, list[T]], kind: str, read: Callable[[Row], T], row: Row) -> None:
     if text(row, "type") in (kind, "") and content.exists(row) and (page_id := owner_id(row)):
         found.setdefault(page_id, []).append(read(row))
+
+
+def node_row(row: Row, space_id: str, *, cloud: bool) -> NodeRow | None:
+    """What an expanded row of the `rest/api` routes says of a page or folder."""
+    kind = content.KINDS.get(text(row, "type"))
+    if kind is None or not content.exists(row):
+        return None
+    return NodeRow(
+        id=required_id(row),
+        kind=kind,
+        version=number(row, "version", "number"),
+        labels=content.embedded_labels(row),
+        has_comments=flag(row, "childTypes", "comment", "value"),
+        has_attachments=flag(row, "childTypes", "attachment", "value"),
+        container=_container(row, kind, space_id) if kind in content.CONTAINER_KINDS else None,
+        restriction=embedded_restriction(dig(row, "restrictions", "read"), cloud=cloud),
+    )
+
+
+def _container(row: Row, kind: Kind, space_id: str) -> Node | None:
+    title, position = text(row, "title"), content.position(row)
+    if not title or position is None or not isinstance(row.get("ancestors"), list):
+        return None
+    return Node(required_id(row), kind, title, space_id, *content.parent(row), position, content.status(row))
+
+
+def up_to_date(rows: Mapping[str, NodeRow], nodes: Iterable[Node]) -> dict[str, NodeRow]:
+    """Search's rows for these nodes, less the pages that it has in an older version or were just edited."""
+    earliest, latest = now(-_INDEX_LAG), now(_INDEX_LAG)
+
+    def is_behind(row: NodeRow, node: Node) -> bool:
+        return row.version not in (None, node.version) or earliest < node.modified_at < latest
+
+    return {
+        node.id: row
+        for node in nodes
+        if (row := rows.get(node.id))
+        and node.status == "current"
+        and not (node.has_body and is_behind(row, node))
+    }

@@ -1,33 +1,49 @@
-"""A page's files and comments. A page is asked late, so that asking overlaps with downloading."""
+"""What pages have beside their text: first labels and restrictions, and later files and comments."""
 
 from collections.abc import Collection, Sequence
 
-from crawler.model import Attachment, Comment, CommentGuide, Node
+from crawler.model import Attachment, Comment, Node
 from crawler.settings.sections import CrawlSettings
-from crawler.sources.protocol import Bulk, Source
+from crawler.sources.protocol import Answer, Facts, Hints, Known, Questions, Source, Unreadable, from_page
 from crawler.state.digests import comments_digest, comments_match, is_recorded, same_files
 from crawler.state.snapshot import Snapshot
-from crawler.sync.observe.claims import Claims, comments_agree
-from crawler.sync.observe.facts import Answer, Known, Unreadable, from_page
+from crawler.sync.discover.inventory import Inventory
 from crawler.sync.reporter import Reporter, log
+from crawler.sync.trees import with_ancestors
 from crawler.tasks import compute, for_each
 
 
+async def observe(
+    source: Source, inventory: Inventory, previous: Snapshot, crawl: CrawlSettings, *, is_sample: bool = False
+) -> Facts:
+    """Labels and view restrictions are read before any page is built, since they decide the selection."""
+    nodes = inventory.nodes
+    wanted = [nodes[key] for key in inventory.wanted_by if key not in inventory.excluded_ids]
+    pages = [node for node in wanted if node.has_body]
+    if crawl.exclude_restricted:
+        # A title must not show through a link, and another run's page must not lend its text.
+        wanted += [nodes[key] for key in (*inventory.excluded_ids, *previous.pages) if key in nodes]
+    guarded = [] if source.anonymous else await compute(with_ancestors, wanted, nodes)
+    return await source.observe(Questions(pages, guarded, is_sample), previous, crawl)
+
+
 class ContentReader:
-    """Only the page's own answer removes a file or a comment, since a list can shift while it is read."""
+    """A page's files and comments. A page is asked late, so that asking overlaps with downloading.
+
+    Only the page's own answer removes a file or a comment, since a hint can be out of date.
+    """
 
     def __init__(
-        self, source: Source, claims: Claims, previous: Snapshot, crawl: CrawlSettings, reporter: Reporter
+        self, source: Source, hints: Hints, previous: Snapshot, crawl: CrawlSettings, reporter: Reporter
     ) -> None:
         self._source = source
-        self._lists = source.bulk_lists if isinstance(source, Bulk) else None
-        self._claims = claims
+        self._hints = hints
         self._previous = previous
         self._crawl = crawl
         self._reporter = reporter
         # The pages' own answers wait here until their page is built.
-        self._files: dict[str, Answer[list[Attachment]]] = dict(claims.audited_files)
-        self._comments: dict[str, Answer[list[Comment]]] = dict(claims.audited_comments)
+        self._files: dict[str, Answer[list[Attachment]]] = dict(hints.asked_files)
+        self._comments: dict[str, Answer[list[Comment]]] = dict(hints.asked_comments)
         self._files_confirmed: set[str] = set()
 
     async def changed(self, pages: Collection[Node]) -> set[str]:
@@ -46,23 +62,23 @@ class ContentReader:
 
     def expected_downloads(self, pages: Sequence[Node]) -> int | None:
         """None if there is no telling."""
-        if not (self._claims.listed_files or self._claims.hinted_files):
+        if not (self._hints.files or self._hints.probable_files):
             return None
         count = 0
         for node in pages:
             files = () if self._crawl.mode == "full" else self._previous.files(node.id)
             saved = {file.id: file for file in files if self._previous.has_intact(file)}
-            rows = self._claims.files(node.id) or ()
+            rows = self._hints.file_rows(node.id) or ()
             count += sum(row.id not in saved or not is_recorded(row, saved[row.id]) for row in rows)
         return count
 
     def expected_authors(self, pages: Sequence[Node]) -> set[str]:
         """Those of the pages, and of their comments as far as they are known."""
-        commenters = (row.author_id for node in pages for row in self._claims.comments(node.id) or ())
+        commenters = (row.author_id for node in pages for row in self._hints.comments.get(node.id) or ())
         return {*commenters, *(user for node in pages for user in (node.created_by, node.modified_by))}
 
     def expects_no_comments(self, page_id: str) -> bool:
-        rows = self._claims.comments(page_id)
+        rows = self._hints.comments.get(page_id)
         return not self._crawl.comments or (rows is not None and not rows)
 
     def files_confirmed(self, page_id: str) -> bool:
@@ -75,7 +91,7 @@ class ContentReader:
         """Only with one of the two flags is the answer sure to hold what a download needs."""
         if not ask_page and node.id not in self._files:
             if (listed := self._listed_files(node)) is not None:
-                return Known(list(listed), "list")
+                return Known(list(listed))
             if not for_download and self._files_agree(node):
                 files = [
                     Attachment(
@@ -83,41 +99,32 @@ class ContentReader:
                     )
                     for f in self._previous.files(node.id)
                 ]
-                return Known(files, "page" if self.files_confirmed(node.id) else "search")
+                return Known(files)
         answer = self._files.pop(node.id, None) or await from_page(self._source.attachments(node))
         self._files_confirmed.add(node.id)
         return answer
 
     async def is_deleted(self, node: Node, file: Attachment) -> bool:
         """For a listed file that could not be found: hours can pass between a site's list and a download."""
-        if node.id not in self._claims.listed_files or self.files_confirmed(node.id):
+        if node.id not in self._hints.files or self.files_confirmed(node.id):
             return False
         answer = await from_page(self._source.attachments(node))
         return isinstance(answer, Known) and all(each.id != file.id for each in answer.value)
 
     async def comments(self, node: Node) -> Answer[list[Comment]]:
-        if audited := self._comments.pop(node.id, None):
-            return audited
-        record, rows = self._previous.pages.get(node.id), self._claims.comments(node.id)
+        if asked := self._comments.pop(node.id, None):
+            return asked
+        record, rows = self._previous.pages.get(node.id), self._hints.comments.get(node.id)
         nothing_to_lose = record is None or not (record.comment_count or "comments" in record.sync.pending)
-        if rows is None or not (nothing_to_lose or self._comments_agree(node)):
-            return await self._walk(node)
-        is_listed = node.id in self._claims.listed_comments
-        if not rows:
-            return Known([], "list" if is_listed else "search")
-        if is_listed and self._lists and (comments := await self._lists.texts(node, rows)):
-            self._reporter.count_attempt("comments")
-            return Known(comments, "list")
-        answer = await self._walk(node, self._claims.guide(node, rows))
-        return (
-            answer
-            if isinstance(answer, Unreadable) or comments_agree(rows, answer.value)
-            else await self._walk(node)
-        )
+        is_believed = rows is not None and (nothing_to_lose or self._comments_agree(node))
+        if is_believed and not rows:
+            return Known([])
 
-    async def _walk(self, node: Node, guide: CommentGuide | None = None) -> Answer[list[Comment]]:
-        answer = await from_page(self._source.comments(node, guide))
-        record = self._previous.pages.get(node.id)
+        async def read() -> list[Comment]:
+            hinted = await self._hints.read_comments(node) if is_believed else None
+            return await self._source.comments(node) if hinted is None else hinted
+
+        answer = await from_page(read())
         self._reporter.count_attempt(
             "comments",
             refused=isinstance(answer, Unreadable) and answer.refused,
@@ -126,19 +133,19 @@ class ContentReader:
         return answer
 
     def _listed_files(self, node: Node) -> Sequence[Attachment] | None:
-        """The bulk list's files, unless it lacks a recorded one or the page has had its own say."""
-        listed = self._claims.listed_files.get(node.id)
+        """The files known ahead, unless they lack a recorded one, or the page has had its own say."""
+        listed = self._hints.files.get(node.id)
         if listed is None or self.files_confirmed(node.id):
             return None
         ids = {file.id for file in listed}
         return listed if all(file.id in ids for file in self._previous.files(node.id)) else None
 
     def _surely_unchanged(self, node: Node) -> bool:
-        audited = node.id in self._files or node.id in self._comments
-        return not audited and self._files_agree(node) and self._comments_agree(node)
+        asked = node.id in self._files or node.id in self._comments
+        return not asked and self._files_agree(node) and self._comments_agree(node)
 
     def _files_agree(self, node: Node) -> bool:
-        record, rows = self._previous.pages.get(node.id), self._claims.files(node.id)
+        record, rows = self._previous.pages.get(node.id), self._hints.file_rows(node.id)
         if node.id in self._files_confirmed:
             return True
         unread = record is not None and "files" in record.sync.pending
@@ -147,7 +154,7 @@ class ContentReader:
     def _comments_agree(self, node: Node) -> bool:
         if not self._crawl.comments:
             return True
-        record, rows = self._previous.pages.get(node.id), self._claims.comments(node.id)
+        record, rows = self._previous.pages.get(node.id), self._hints.comments.get(node.id)
         if rows is None or record is None or "comments" in record.sync.pending:
             return False
         return comments_match(rows, record.sync.comments)

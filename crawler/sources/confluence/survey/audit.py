@@ -2,13 +2,12 @@
 
 import random
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct, field
 
-from crawler.model import Node
-from crawler.sync.observe.facts import Known, Origin, from_page
-from crawler.sync.reporter import log
+from crawler.model import Node, Space
+from crawler.sources.protocol import Known, Origin, from_page, log
 from crawler.tasks import compute, for_each
 
 Claim = TypeVar("Claim")
@@ -79,8 +78,8 @@ class Auditor:
     smaller ones. The same seed draws the same pages.
     """
 
-    def __init__(self, workers: int, *, once: bool = False) -> None:
-        self.once = once
+    def __init__(self, workers: int) -> None:
+        self.once = False
         self.lists_with_rows: set[str] = set()
         """The aspects for which a bulk list has shown that it works."""
         self.searches_with_rows: set[str] = set()
@@ -156,3 +155,35 @@ class Auditor:
         random.Random(f"{self._seed} {aspect.name}").shuffle(claimed)
         having = sorted((n for n in claimed if claims[n.id]), key=lambda n: aspect.is_costly(claims[n.id]))
         return having, [node for node in claimed if not claims[node.id]]
+
+
+class SurveyNotes(Struct):
+    """For the report: how far a run could do without asking each page, and why no further."""
+
+    notes: list[str] = field(default_factory=list)
+    page_by_page: bool = False
+    findings: list[Finding[Any]] = field(default_factory=list)
+    """Of each aspect that was read in bulk."""
+    pages_to_ask: dict[str, int] = field(default_factory=dict)
+    """For labels and for restrictions: of how many pages nothing else could be believed."""
+    long_lists: set[str] = field(default_factory=set)
+    """The aspects whose bulk list worked, but held too much else."""
+
+    @property
+    def survey(self) -> Literal["used", "partly used", "not used"]:
+        if not any(finding.trusted for finding in self.findings):
+            return "not used"
+        return "partly used" if self.page_by_page else "used"
+
+    def note(self, space: Space, text: str) -> None:
+        self.notes.append(f"{space.key}: {text}")
+
+    def note_audit(self, space: Space, finding: Finding[Any], *, claims: int, pages: int) -> None:
+        if finding.is_alarming:
+            self.note(space, str(finding))
+            self.page_by_page = True
+        if claims:
+            self.findings.append(finding)
+        elif pages >= FEW_PAGES:
+            self.note(space, f"each page is asked for its {finding.aspect}")
+            self.page_by_page = True

@@ -1,23 +1,26 @@
 """Reading files and comments from bulk lists: what Cloud and Data Center do alike."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from typing import Literal
+from contextlib import suppress
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 import anyio
 from msgspec import msgpack
 
 from crawler.errors import RequestError
-from crawler.model import Attachment, Comment, CommentRow, Demand, ListedComments, Node, NodeRow, Space
-from crawler.sources.confluence import search
+from crawler.model import Attachment, Comment, CommentRow, Node, NodeRow, Space, Value
 from crawler.sources.confluence.paging import Pager
 from crawler.sources.confluence.replies import Batch, Row
-from crawler.sources.confluence.spool import Spool
+from crawler.sources.confluence.survey import search
 from crawler.sources.confluence.transport import Transport
-from crawler.sources.protocol import BulkLists, TooLongError
 from crawler.tasks import compute
 
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+T = TypeVar("T")
 RowType = Literal["attachment", "comment"]
 
 FAILURES_BEFORE_GIVING_UP = 2
@@ -29,6 +32,91 @@ TEXT_COST_PER_PAGE = 0.004
 
 TOO_LONG = "it is long, and mostly about pages outside the export"
 FILE = msgpack.Decoder(Attachment)
+
+MOST_BYTES_IN_MEMORY = 2_000_000
+SCHEMA = "PRAGMA journal_mode = OFF; CREATE TABLE rows (key, value); CREATE INDEX keys ON rows (key)"
+
+
+class TooLongError(RequestError):
+    """A bulk list works, but holds too much of what is not wanted."""
+
+
+class Demand(Value, frozen=True):
+    """What a run wants of one space's bulk lists, by which the source judges how to read them."""
+
+    space: Space
+    page_ids: tuple[str, ...]
+    new: int
+    """How many of the pages no earlier run has."""
+    discussed: float
+    """About how many of them will be written with comments."""
+
+
+class ListedComments(Value, frozen=True):
+    rows: dict[str, list[CommentRow]]
+    """By page id."""
+    with_replies: frozenset[bool]
+    """The values of `inline` for which the lists held a reply. For the others they may leave replies out."""
+
+
+class Spool:
+    """Where the rows of a long list wait: in memory while they are few, then in a temporary database."""
+
+    def __init__(self) -> None:
+        self._unsaved: dict[str, list[bytes]] = {}
+        self._unsaved_bytes = 0
+        self._spilled = False
+        self._failure = ""
+        self._database: Connection | None = None
+        self._lock = anyio.Lock(fast_acquire=True)
+
+    def add(self, key: str, value: bytes) -> None:
+        self._unsaved.setdefault(key, []).append(value)
+        self._unsaved_bytes += len(value)
+
+    async def relieve_memory(self) -> None:
+        async with self._lock:
+            if self._unsaved_bytes > MOST_BYTES_IN_MEMORY:
+                unsaved, self._unsaved, self._unsaved_bytes = self._unsaved, {}, 0
+                self._spilled = True
+                rows = ((key, value) for key, values in unsaved.items() for value in values)
+                with suppress(RequestError):  # Whoever reads is told.
+                    await self._use(
+                        lambda base: base.executemany("INSERT INTO rows VALUES (?, ?)", rows).close()
+                    )
+
+    async def get(self, key: str) -> list[bytes]:
+        """In the order in which they were added; `RequestError` if any value, of any key, was lost."""
+        query = "SELECT value FROM rows WHERE key = ? ORDER BY rowid"
+        async with self._lock:
+            saved = (
+                await self._use(lambda base: base.execute(query, [key]).fetchall()) if self._spilled else []
+            )
+            return [*(value for (value,) in saved), *self._unsaved.get(key, ())]
+
+    async def aclose(self) -> None:
+        self._unsaved = {}
+        if self._database:
+            with anyio.CancelScope(shield=True):
+                await anyio.to_thread.run_sync(self._database.close)
+
+    async def _use(self, work: Callable[["Connection"], T]) -> T:
+        return await anyio.to_thread.run_sync(self._use_in_thread, work)
+
+    def _use_in_thread(self, work: Callable[["Connection"], T]) -> T:
+        import sqlite3
+
+        if not self._failure:
+            try:
+                if self._database is None:
+                    # SQLite deletes a database without a name by itself, also when the process is killed.
+                    self._database = sqlite3.connect("", check_same_thread=False)
+                    self._database.executescript(SCHEMA)
+                with self._database:
+                    return work(self._database)
+            except sqlite3.Error as error:
+                self._failure = f"its rows cannot be kept in the temporary folder ({error})"
+        raise RequestError(self._failure)
 
 
 class Reading:
@@ -98,7 +186,12 @@ class _WatchedPager(Pager[None]):
         return news
 
 
-class BaseLists(BulkLists):
+class BaseLists(ABC):
+    """The files and comments of many pages at once, from the site's database.
+
+    A list that is refused, fails or is too long raises `RequestError`.
+    """
+
     requests_per_discussion: int
     """What it costs to ask a page that has comments for them."""
 
@@ -117,19 +210,24 @@ class BaseLists(BulkLists):
         await self._spool.aclose()
 
     def nodes(self, space: Space) -> dict[str, NodeRow]:
+        """The labels and restrictions that came with the space's listing, if any. They are given once."""
         return {}
 
     async def expect(self, demand: Demand) -> None:
+        """Call it once for each space before its lists are read. One reading serves all expected so far."""
         self._demands[demand.space.id] = demand
 
     async def files(self, space: Space) -> dict[str, list[Attachment] | None]:
+        """By page id. An expected page that is absent has none; None says to ask the page."""
         return await compute(_files_by_page, await self._rows("attachment", space, self._read_files))
 
     async def comments(self, space: Space) -> ListedComments:
+        """The comments of the expected pages, without their text."""
         threads = await compute(self._threads, await self._rows("comment", space, self._read_comments))
         return ListedComments(threads, frozenset(self._with_replies))
 
     async def texts(self, node: Node, rows: Sequence[CommentRow]) -> list[Comment] | None:
+        """Those comments in full, if their text came with the list."""
         try:
             saved = await self._spool.get(f"texts on {node.id}")
         except RequestError:

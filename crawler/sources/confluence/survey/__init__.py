@@ -1,0 +1,1 @@
+"""Learning about many pages in few requests, from search and bulk lists, and checking what they say."""
