@@ -13,7 +13,7 @@ from crawler.events import Reading
 from crawler.settings import Settings
 from crawler.sources.archive import names_an_export, open_archive
 from crawler.sources.confluence import connect
-from crawler.sources.confluence.api_roots import likely_bases, web_address
+from crawler.sources.confluence.connection import likely_bases, web_address
 from crawler.sources.protocol import Source
 from crawler.sync.reporter import Reporter
 from crawler.sync.request import Request, is_url, markdown_options, read_request, read_targets, site_url

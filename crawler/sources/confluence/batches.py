@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from crawler.errors import RequestError
 from crawler.model import Fetched, Node
-from crawler.sources.confluence.batch_size import BatchSize
 from crawler.sources.confluence.transport import TooSlowError
+from crawler.sources.confluence.transport.pace import BatchSize
 from crawler.tasks import batched, together
 
 Answers = dict[str, Fetched | RequestError]

@@ -1,8 +1,9 @@
 """From a URL to a client: finding the site's API, its flavour and, if need be, its gateway."""
 
 import logging
+import re
 from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 
 import anyio.to_thread
 from yarl import URL
@@ -11,7 +12,6 @@ from crawler.addresses import is_loopback
 from crawler.errors import CrawlerError, RequestError, SettingsError, SiteError
 from crawler.settings import Settings
 from crawler.settings.sections import ConfluenceSettings
-from crawler.sources.confluence.api_roots import is_atlassian_hosted, likely_bases, web_address
 from crawler.sources.confluence.base import BaseClient
 from crawler.sources.confluence.replies import SAFE_ID, Row, text
 from crawler.sources.confluence.transport import (
@@ -23,6 +23,11 @@ from crawler.sources.confluence.transport import (
     load_access,
 )
 
+# The first segment of Confluence's own paths. Whatever comes before one is the context path.
+OWN_PATH = re.compile(
+    r"/(?:spaces|display|pages|x|l|rest|api/v2|download|people|users|label|plugins|home|search|admin|[^/]*\.action)"
+    r"(?=/|$)"
+)
 USER_FIELDS = {"type", "accountId", "userKey", "username"}
 
 log = logging.getLogger(__name__)
@@ -197,3 +202,34 @@ class Discovery:
 
 def _is_plain_refusal(failure: RequestError) -> bool:
     return failure.refused and not isinstance(failure, LoginPageError)
+
+
+def web_address(text: str, variable: str) -> URL:
+    with suppress(ValueError):
+        url = URL(text.strip())
+        if url.scheme in ("http", "https") and url.host and url.port:
+            return url.with_user(None)
+    raise SettingsError(f"{variable} is not a web address. Write it like https://example.atlassian.net.")
+
+
+def likely_bases(url: URL, flavour: str) -> list[str]:
+    """The addresses that `/rest/api` may follow, the likeliest first."""
+    path = url.raw_path.rstrip("/")
+    # A context path may itself look like one of Confluence's paths, so every way to cut is a candidate.
+    contexts = [path[: match.start()] for match in OWN_PATH.finditer(path)] + [path]
+    context = contexts[0]
+    wiki = match[0] if (match := re.match(r".*?/wiki(?=/|$)", path)) else f"{context}/wiki"
+    if flavour == "cloud" or is_atlassian_hosted(url):
+        return [f"{url.origin()}{wiki}"]
+    if flavour == "datacenter":
+        paths = [*contexts, wiki]
+    elif not path or "/ex/confluence/" in path:
+        paths = [wiki, *contexts]
+    else:
+        paths = [context, wiki, *contexts]
+    paths += ["/".join(path.split("/")[:2]), ""] if path else ["/confluence"]
+    return [f"{url.origin()}{path}" for path in dict.fromkeys(paths)]
+
+
+def is_atlassian_hosted(url: URL) -> bool:
+    return (url.host or "").endswith(".atlassian.net")

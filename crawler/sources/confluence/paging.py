@@ -3,13 +3,13 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator, Callable, Iterator
-from typing import Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 from urllib.parse import quote
 
 from yarl import URL
 
-from crawler.sources.confluence.offsets import OffsetWalk
-from crawler.sources.confluence.replies import Batch, PagingError, Row, decode_row, text
+from crawler.errors import RequestError
+from crawler.sources.confluence.replies import Batch, PagingError, Row, decode_row, number, text
 from crawler.sources.confluence.routes import parameters, requote
 from crawler.sources.confluence.transport import TooSlowError, Transport
 
@@ -20,7 +20,13 @@ LIMIT = re.compile(r"(?<=[?&]limit=)[0-9]+")
 # An offset walk needs one row to overlap, and one to advance.
 SMALLEST_BATCH = 2
 BYTES_PER_TURN = 100_000
-MOST_IDLE_BATCHES = 100
+MOST_IDLE_BY_CURSOR = 100
+MOST_IDLE_BY_OFFSET = 1000
+BEYOND_ANY_LIST = 1_000_000
+SECOND_LOOKS = 3
+# How many batches past the last new row to look, where the links never end.
+BLIND_BATCHES = 5
+EMPTY_BATCHES = "the site sends empty batches where the list has rows"
 
 
 class Pager(Generic[T]):
@@ -78,7 +84,7 @@ class Pager(Generic[T]):
             cursor = parameters(route.partition("?")[2]).get("cursor", route)
             if cursor in followed:
                 raise PagingError("the site repeated a paging cursor, so the list cannot be read to its end")
-            if idle > MOST_IDLE_BATCHES:
+            if idle > MOST_IDLE_BY_CURSOR:
                 raise PagingError("the site offers more and more batches with nothing new in them")
             followed.add(cursor)
 
@@ -87,7 +93,7 @@ class Pager(Generic[T]):
     ) -> list[T]:
         """For Data Center. `thorough` asks on where no link is offered."""
         self._expect(enough, brief)
-        walk = OffsetWalk(self, brief=brief)
+        walk = _OffsetWalk(self, brief=brief)
         await walk.run(thorough=thorough, satisfied=lambda: len(self._items) == enough)
         return self._items
 
@@ -173,3 +179,107 @@ def _cursor_link(batch: Batch) -> str:
     """Data Center's scan may give the cursor alone."""
     cursor = text(batch.next_cursor)
     return cursor and f"?cursor={quote(cursor, safe='')}"
+
+
+class _FarSide(NamedTuple):
+    """What the server sends for an offset that no list reaches."""
+
+    endless: bool
+    keys: set[str]
+
+
+class _OffsetWalk:
+    """Walks one of Data Center's lists by offset, without believing what its next links say.
+
+    A link's `start` can skip rows, so it never advances further than the server has shown that it reads at
+    once. Batches may overlap, repeat or be empty: some servers cut the batch, then drop what we may not see.
+
+    A deletion moves the later rows forward, past a reader who is between two batches. So each batch is asked
+    to begin with the last row of the one before, and the walk steps back if it does not.
+    """
+
+    def __init__(self, pager: Pager[Any], *, brief: bool) -> None:
+        """`brief` gives up early."""
+        self._pager = pager
+        self._brief = brief
+        self._widest = 1
+        self._setbacks = 0
+        self._far_side: _FarSide | None = None
+
+    async def run(self, *, thorough: bool, satisfied: Callable[[], bool]) -> None:
+        """`thorough` asks on after a batch with new rows, even if it offers no link."""
+        start = last_news = idle = 0
+        before = Batch([])
+        while True:
+            batch = await self._pager.batch_at(start, brief=self._brief)
+            if len(before.results) > 1 and not self._begins_with_known_row(batch):
+                start, batch = await self._step_back(start)
+            if not batch.results and (batch.next_link or before.next_link):
+                start, batch = await self._look_again(start, batch, after_rows=bool(before.results))
+            self._widest = max(self._widest, len(batch.results))
+            news = await self._pager.take(batch)
+            if satisfied() or not (batch.next_link or (thorough and news)):
+                return
+            if news:
+                last_news, idle, self._setbacks = start, 0, 0
+            elif await self._is_past_the_end(batch, start - last_news):
+                return
+            elif (idle := idle + 1) > MOST_IDLE_BY_OFFSET:
+                raise PagingError("the site offers more and more batches with nothing new in them")
+            start, before = start + self._stride(batch), batch
+
+    def _stride(self, batch: Batch) -> int:
+        if batch.results:
+            return max(len(batch.results) - 1, 1)
+        return min(self._widest, self._pager.limit or self._widest)
+
+    def _begins_with_known_row(self, batch: Batch) -> bool:
+        return next(self._pager.keys(batch), None) in self._pager.seen
+
+    async def _step_back(self, start: int) -> tuple[int, Batch]:
+        """The nearest earlier batch that joins what we have read."""
+        self._setbacks += 1
+        if self._setbacks > SECOND_LOOKS:
+            raise PagingError(EMPTY_BATCHES)
+        step = 1
+        while True:
+            start, step = max(start - step, 0), 2 * step
+            batch = await self._pager.batch_at(start, brief=self._brief)
+            if not start or self._begins_with_known_row(batch):
+                return start, batch
+
+    async def _look_again(self, start: int, empty: Batch, *, after_rows: bool) -> tuple[int, Batch]:
+        """Tell a batch of hidden rows from one that came empty by mistake, by asking from one row earlier.
+
+        `after_rows` says that we came here by counting rows, so that the last of them must come again.
+        """
+        earlier = max(start - 1, 0)
+        for _ in range(SECOND_LOOKS if after_rows or not start else 1):
+            batch = await self._pager.batch_at(earlier, brief=self._brief)
+            if not self._pager.seen.issuperset(self._pager.keys(batch)):
+                return earlier, batch
+            if batch.results or not batch.next_link:
+                return start, empty
+        if after_rows:
+            raise PagingError(EMPTY_BATCHES)
+        return start, empty
+
+    async def _is_past_the_end(self, batch: Batch, distance: int) -> bool:
+        """For a batch with a link and nothing new, `distance` rows after the last batch that had news."""
+        far_side = self._far_side = self._far_side or await self._ask_far_side()
+        if not far_side.endless or far_side.keys - self._pager.seen:
+            return False
+        repeats = bool(far_side.keys) and far_side.keys == set(self._pager.keys(batch))
+        if not repeats and distance <= BLIND_BATCHES * self._widest:
+            return False
+        if (number(batch.total) or 0) > len(self._pager.seen):
+            raise PagingError(f"the site counts {batch.total} rows, but sends only {len(self._pager.seen)}")
+        return True
+
+    async def _ask_far_side(self) -> _FarSide:
+        try:
+            batch = await self._pager.batch_at(BEYOND_ANY_LIST, brief=True, halve=False)
+        except RequestError:
+            # Nothing speaks against the links then, so they are followed to their end.
+            return _FarSide(endless=False, keys=set())
+        return _FarSide(endless=bool(batch.next_link), keys=set(self._pager.keys(batch)))

@@ -3,7 +3,7 @@
 import pytest
 
 from crawler.errors import RequestError
-from crawler.sources.confluence.batch_size import BatchSize
+from crawler.sources.confluence.transport.pace import BatchSize
 from tests.simulator import Wiki, faults
 from tests.sources.confluence.helpers import listing, serving
 

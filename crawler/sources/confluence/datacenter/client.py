@@ -25,7 +25,7 @@ from crawler.sources.confluence.base import BaseClient, listed_space, refusal_en
 from crawler.sources.confluence.batches import Answers, BodilessError, gone
 from crawler.sources.confluence.datacenter import rows
 from crawler.sources.confluence.datacenter.lists import LISTING_EXPANSIONS, DataCenterLists
-from crawler.sources.confluence.datacenter.lookup import Lookup
+from crawler.sources.confluence.datacenter.lookup import ContentById
 from crawler.sources.confluence.datacenter.single_pages import DataCenterFinder
 from crawler.sources.confluence.datacenter.versions import DataCenterVersions
 from crawler.sources.confluence.paging import Pager
@@ -47,7 +47,7 @@ class DataCenterClient(BaseClient):
     def __init__(self, transport: Transport, settings: Settings, site: str) -> None:
         super().__init__(transport, settings, site)
         self._reader = rows.Reader()
-        self._lookup = Lookup(transport, may_search=settings.crawl.survey)
+        self._lookup = ContentById(transport, may_search=settings.crawl.survey)
         self._strangers: set[str] = set()
         self._scan_failed = False
         self._has_archive = True

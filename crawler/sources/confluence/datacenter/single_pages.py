@@ -5,7 +5,7 @@ from functools import partial
 from crawler.model import Kind, Node, PageDetails, Space
 from crawler.sources.confluence import content
 from crawler.sources.confluence.datacenter import rows
-from crawler.sources.confluence.datacenter.lookup import Lookup
+from crawler.sources.confluence.datacenter.lookup import ContentById
 from crawler.sources.confluence.paging import Pager
 from crawler.sources.confluence.replies import required_id
 from crawler.sources.confluence.routes import route
@@ -16,7 +16,7 @@ from crawler.sources.confluence.transport import Transport
 class DataCenterFinder(BaseFinder):
     cloud = False
 
-    def __init__(self, transport: Transport, lookup: Lookup, reader: rows.Reader) -> None:
+    def __init__(self, transport: Transport, lookup: ContentById, reader: rows.Reader) -> None:
         super().__init__(transport)
         self._lookup = lookup
         self._reader = reader

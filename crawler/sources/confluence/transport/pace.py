@@ -1,9 +1,20 @@
-"""When the next request may leave: the rate limit, and the site's requests to slow down."""
+"""When a request may leave, when it is tried again, and how many rows it asks for."""
 
 import asyncio
-from collections.abc import Callable
+import logging
+import random
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Generator
+from itertools import count
+from typing import Any, TypeVar
 
+import backoff
 from aiolimiter import AsyncLimiter
+
+from crawler.errors import RequestError
+from crawler.settings.sections import RetrySettings
+from crawler.sources.confluence.transport.failures import TransientError
 
 # These two balance where one request in fifteen is refused, so a stray 429 costs little.
 CUT_PER_REFUSAL = 0.7
@@ -11,6 +22,20 @@ RECOVERY_PER_REQUEST = 1.025
 DEEPEST_CUT = 1 / 4
 SLOWEST_SHARE = 1 / 64
 RECOVERY_SECONDS = 20
+# For how many batches a smaller size holds. One time-out may be chance; more are a limit.
+AFTER_ONE_TIME_OUT = 10
+AFTER_SEVERAL = 100
+
+T = TypeVar("T")
+Attempt = Callable[[bool], Awaitable[T]]
+"""Called with whether this is a retry."""
+
+LONGEST_BACKOFF = 60.0
+SHORTEST_THROTTLED_WAIT = 0.001
+IDENTITY = "identity"
+"""The kind of the requests that ask who we are."""
+
+log = logging.getLogger(__name__)
 
 
 class Pace:
@@ -67,3 +92,89 @@ class Pace:
                 self._rpm = min(self._ceiling, max(self._rpm * RECOVERY_PER_REQUEST, regained))
                 self._next_turn = now + 60 / self._rpm
             return now
+
+
+class Retries:
+    """Trying again, with exponential jitter."""
+
+    def __init__(self, settings: RetrySettings) -> None:
+        self._settings = settings
+        self._throttled_since: dict[str, float] = {}
+        # backoff's own log line and jitter are off: the first is a warning, the second undercuts Retry-After.
+        self._persist = backoff.on_exception(self._waits, TransientError, jitter=None, logger=None)(
+            _next_attempt
+        )
+
+    async def run(self, kind: str, attempt: Attempt[T]) -> T:
+        numbers = count()
+
+        async def next_attempt() -> T:
+            try:
+                result = await attempt(next(numbers) > 0)
+            except RequestError as failure:
+                if isinstance(failure, TransientError) and failure.status == 429:
+                    failure.patience = self._patience_left(kind)
+                else:
+                    self._throttled_since.pop(kind, None)
+                raise
+            self._throttled_since.pop(kind, None)
+            return result
+
+        result: T = await self._persist(next_attempt)
+        return result
+
+    def _patience_left(self, kind: str) -> float:
+        """The requests of a kind share one patience, or each in its turn would wait as long again."""
+        now = time.monotonic()
+        since = self._throttled_since.setdefault(kind, now)
+        if kind == IDENTITY:
+            # It is asked to explain another kind's failure, which has done the waiting.
+            since = min(self._throttled_since.values())
+        return max(since + self._settings.max_wait_seconds - now, 0)
+
+    def _waits(self) -> Generator[float, Any, None]:
+        """Is sent each failure, and yields the wait after it, or ends when the attempts are spent."""
+        failure: TransientError = yield 0
+        settings = self._settings
+        # Being throttled uses up none of the attempts that other failures get.
+        made: Counter[bool] = Counter()
+        while True:
+            throttled = failure.status == 429
+            made[throttled] += 1
+            most = min(failure.attempts or settings.max_attempts, settings.max_attempts)
+            if made[throttled] >= most and not failure.patience:
+                return
+            first = max(settings.initial_backoff_ms / 1000, SHORTEST_THROTTLED_WAIT if throttled else 0)
+            longest = min(LONGEST_BACKOFF, failure.patience or settings.max_wait_seconds)
+            step = min(first * 2 ** min(made[throttled] - 1, 32), longest)
+            wait = max(failure.wait, step * random.uniform(0.5, 1))
+            log.debug("Attempt %d failed (%s); the next is in %.1f s", made.total(), failure, wait)
+            failure = yield wait
+
+
+async def _next_attempt(attempt: Callable[[], Awaitable[T]]) -> T:
+    return await attempt()
+
+
+class BatchSize:
+    """How many rows to ask for at once, on a site that cannot manage large batches.
+
+    It remembers the size that worked. In time it tries double, or a bad minute would slow a long run.
+    """
+
+    def __init__(self) -> None:
+        self._working: int | None = None
+        self._holds_for = 0
+
+    def to_try(self, most: int) -> int:
+        if self._working is None:
+            return most
+        self._holds_for -= 1
+        return min(most, self._working if self._holds_for >= 0 else 2 * self._working)
+
+    def record(self, *, tried: int, worked: int) -> None:
+        raised = self._working is not None and tried > self._working
+        if worked < tried:
+            self._holds_for = AFTER_SEVERAL if raised or worked < tried // 2 else AFTER_ONE_TIME_OUT
+        if worked < tried or (raised and self._holds_for < 0):
+            self._working = worked

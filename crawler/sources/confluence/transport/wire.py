@@ -1,8 +1,10 @@
-"""One HTTP exchange: connections, proxies, and who is shown the credentials."""
+"""One HTTP exchange: connections, proxies, cookies, and who is shown the credentials."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from http.cookies import CookieError
 from typing import Self
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
@@ -13,7 +15,6 @@ from yarl import URL
 
 from crawler.errors import SettingsError
 from crawler.sources.confluence.transport.access import Access, load_access
-from crawler.sources.confluence.transport.cookies import Cookies
 from crawler.sources.confluence.transport.failures import NETWORK_ERRORS, network_failure
 from crawler.version import __version__
 
@@ -36,7 +37,7 @@ class Wire:
         # Slow files must not hold up the API, so each has its own connections.
         self._api = _session(access, timeout, WHOLE_REPLY_TIMEOUTS * timeout, {"Accept": "application/json"})
         self._files = _session(access, timeout, None, {"Accept-Encoding": "identity"})
-        self._cookies = Cookies()
+        self._cookies = _Cookies()
         self._proxy = lru_cache(maxsize=64)(self._find_proxy)
 
     async def __aenter__(self) -> Self:
@@ -65,7 +66,7 @@ class Wire:
         if fresh.headers == self.access.headers:
             return False
         self.access = replace(fresh, secrets=[*fresh.secrets, *self.secrets])
-        self._cookies = Cookies()
+        self._cookies = _Cookies()
         return True
 
     async def send(self, url: URL, *, signed_in: bool, file: bool, payload: object = None) -> Response:
@@ -145,3 +146,42 @@ async def _send_once(request: aiohttp.ClientRequest, handler: aiohttp.ClientHand
     except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
         failure = network_failure(error, request.url)
     raise failure
+
+
+class _Cookies:
+    """The cookies that a site sets. A cluster's load balancer uses one to keep a client on one node.
+
+    There is a jar for each origin, as one jar would share a cookie with other ports and subdomains.
+    """
+
+    def __init__(self) -> None:
+        self._jars: dict[URL, aiohttp.CookieJar] = {}
+
+    def keep(self, response: aiohttp.ClientResponse) -> None:
+        if "Set-Cookie" in response.headers:
+            origin = response.url.origin()
+            if origin not in self._jars:
+                # `unsafe` admits a site that is named by its IP address.
+                self._jars[origin] = aiohttp.CookieJar(unsafe=True, quote_cookie=False)
+            for cookie in response.cookies.values():
+                # The jar would drop the quotes of a value that came in them.
+                with suppress(CookieError):
+                    cookie.set(cookie.key, cookie.coded_value, cookie.coded_value)
+            self._jars[origin].update_cookies(response.cookies, response.url)
+
+    def added_to(self, headers: Mapping[str, str], url: URL) -> Mapping[str, str]:
+        """The user's own cookies stay as they were given: a site may offer an anonymous session instead."""
+        jar = self._jars.get(url.origin()) if self._jars else None
+        if jar is None:
+            return headers
+        merged = {"Cookie" if name.lower() == "cookie" else name: value for name, value in headers.items()}
+        pairs = [given] if (given := merged.get("Cookie", "")) else []
+        taken = {pair.partition("=")[0].strip() for pair in given.split(";")}
+        offered = jar.filter_cookies(url)
+        pairs += [f"{name}={cookie.coded_value}" for name, cookie in offered.items() if name not in taken]
+        if pairs:
+            merged["Cookie"] = "; ".join(pairs)
+        return merged
+
+    def values(self) -> Iterator[str]:
+        return (cookie.value.strip('"') for jar in self._jars.values() for cookie in jar)
