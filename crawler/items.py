@@ -5,7 +5,7 @@ on Data Center; a group is an id on Cloud and a name on Data Center.
 """
 
 from collections.abc import AsyncGenerator, Callable, Collection, Iterable
-from dataclasses import InitVar, astuple, dataclass
+from dataclasses import InitVar, astuple, dataclass, field
 from typing import Any, Literal
 
 import msgspec
@@ -14,6 +14,8 @@ from crawler.errors import CrawlerError
 from crawler.model import ANONYMOUS, Audience
 
 __all__ = ["Attachment", "Audience", "Comment", "Failed", "Item", "Page", "Readers", "Removed"]
+
+_EVERYTHING = frozenset({"text", "comments", "attachments", "labels", "place", "readers"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,6 +134,9 @@ class Page:
     readers: Readers
     incomplete: tuple[str, ...] = ()
     """Which of `labels`, `attachments`, `comments` and `includes` could not be read in full."""
+    changed: frozenset[str] = field(default=_EVERYTHING, compare=False)
+    """Which of `text`, `comments`, `attachments`, `labels`, `place` and `readers` differ from the page's last
+    delivery. All of them if it is new, or if the state cannot tell what the consumer holds."""
 
     def to_dict(self) -> dict[str, Any]:
         """In types that JSON has."""
@@ -143,6 +148,8 @@ class Removed:
     """A page that an earlier run delivered, and that is gone, has left its target, or is now filtered out."""
 
     id: str
+    space_key: str = field(default="", compare=False)
+    """Of the space in which it was last delivered."""
 
 
 @dataclass(frozen=True, slots=True)

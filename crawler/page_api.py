@@ -14,11 +14,10 @@ from crawler.origin import IN_THE_CLEAR, Targets, open_origin
 from crawler.result import ExportResult
 from crawler.settings import Settings, given_settings
 from crawler.sinks.folder.opening import holding
-from crawler.sinks.stream.delivery import Delivery
-from crawler.sinks.stream.downloads import Downloads
-from crawler.sinks.stream.handover import Handover, PageStream
-from crawler.sinks.stream.pages import PageMaker
-from crawler.sinks.stream.state_file import StateFile
+from crawler.sinks.stream.iterator import Channel, PageStream
+from crawler.sinks.stream.pages import Downloads, PageMaker
+from crawler.sinks.stream.sink import Delivery
+from crawler.sinks.stream.state import StreamState, open_state
 from crawler.sinks.stream.whole_site import StreamSite
 from crawler.sources.confluence import connect
 from crawler.sources.protocol import Source
@@ -48,9 +47,9 @@ def stream_pages(
     An item counts as delivered once the next is asked for.
     """
 
-    async def run(handover: Handover) -> None:
+    async def run(channel: Channel) -> None:
         chosen, reporter = await run_sync(given_settings, settings), Reporter(None)
-        opening = partial(StateFile, _state_path(state), dry_run=chosen.crawl.dry_run)
+        opening = partial(open_state, _state_path(state), dry_run=chosen.crawl.dry_run)
         async with (
             open_origin(targets, chosen, reporter) as origin,
             holding(opening) as state_file,
@@ -58,12 +57,11 @@ def stream_pages(
             task_group() as downloads,
         ):
             await _bind(state_file, source)
-            handover.opened.set()
-            delivery = Delivery(handover.give, state_file)
+            channel.opened.set()
             maker = PageMaker(source.site, Downloads(source.download, downloads).chunks)
-            result = await _deliver(source, delivery, maker, origin.request, chosen, reporter)
-            await run_sync(state_file.compact)
-            handover.finish(reporter.finished(result, source.requests))
+            async with Delivery(channel.give, state_file, channel.drain) as delivery:
+                result = await _deliver(source, delivery, maker, origin.request, chosen, reporter)
+            channel.finish(reporter.finished(result, source.requests))
             await anyio.sleep_forever()  # Attachments can be read until the consumer leaves.
 
     return PageStream(run)
@@ -82,11 +80,12 @@ async def read_page(target: str | int, settings: Settings | None, on_event: Even
             reporter.warn("connection", IN_THE_CLEAR)
         items: list[Item] = []
 
-        async def keep(item: Item) -> None:
+        async def keep(item: Item) -> bool:
             items.append(item)
+            return True
 
         async with (
-            holding(partial(StateFile, None, dry_run=False)) as nothing,
+            holding(partial(open_state, None, dry_run=False)) as nothing,
             connect(chosen, request.url, on_throttle=reporter.throttled) as source,
         ):
             sink = await StreamSite(Delivery(keep, nothing), PageMaker(source.site), everything=True).sink(())
@@ -104,7 +103,7 @@ def _state_path(state: object) -> Path | None:
     return Path(state)
 
 
-async def _bind(state: StateFile, source: Source) -> None:
+async def _bind(state: StreamState, source: Source) -> None:
     try:
         held = await agree_on_site(source, state.site, state.spaces, f"The state {state.name}", _OWN_STATE)
     except SettingsError as error:
@@ -124,7 +123,7 @@ async def _deliver(
 ) -> ExportResult:
     site = StreamSite(delivery, maker, everything=settings.crawl.mode == "full")
     if request.targets or request.seeds:
-        sink = await site.sink([*delivery.state.entries])
+        sink = await site.sink(delivery.state.space_ids)
         result = await Pipeline(source, settings, reporter).run(request, sink)
     else:
         result = await sync_site(source, site, request, settings, reporter)

@@ -1,21 +1,98 @@
 """A consumer of items as a sink."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import dataclasses
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Self
 
+import anyio
+from anyio.to_thread import run_sync
 from msgspec.structs import replace
 
-from crawler.errors import FileError
-from crawler.items import Failed
+from crawler.errors import CrawlerError, FileError, StateError
+from crawler.items import Failed, Item, Page, Removed
 from crawler.markdown import GITHUB
 from crawler.model import Node
 from crawler.result import Change
 from crawler.sinks.protocol import BuiltPage, Download, Ending, SpaceTree, Stored, Style
-from crawler.sinks.stream.delivery import Delivery, in_doubt
-from crawler.sinks.stream.pages import PageMaker, fingerprint
-from crawler.sinks.stream.state_file import Entry, Held, SpaceEntry
+from crawler.sinks.stream.pages import PageMaker, aspect_digests, fingerprint
+from crawler.sinks.stream.state import SpaceEntry, StreamState, in_doubt
+from crawler.state.digests import digest
 from crawler.state.records import FileRecord, PageRecord
 from crawler.state.snapshot import Snapshot
-from crawler.tasks import compute
+
+
+class Delivery:
+    """Hands items over so that, whenever the consumer dies, the state claims no more than it has.
+
+    Leaving it as a context manager delivers the last batch, also before an error that ends the run.
+    """
+
+    def __init__(
+        self,
+        give: Callable[[Item], Awaitable[bool]],
+        state: StreamState,
+        drain: Callable[[], Awaitable[None]] = anyio.lowlevel.checkpoint,
+    ) -> None:
+        """`give` and `drain` are those of a `Channel`."""
+        self.state = state
+        self.failed_ids: set[str] = set()
+        self.read_space_ids: set[str] = set()
+        """The spaces of which this run has found a page to be up to date."""
+        self._give = give
+        self._drain = drain
+        self._turn = anyio.Lock()
+        # Most pages share their readers, who may be thousands.
+        self._readers_digest = lru_cache(lambda readers: digest(readers.to_dict()))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if error is None or (isinstance(error, CrawlerError) and not isinstance(error, StateError)):
+            async with self._turn:
+                await self._drain()
+                await self._confirm()
+
+    async def held(self, space_ids: Collection[str]) -> Snapshot:
+        return await run_sync(self.state.snapshot, space_ids)
+
+    async def page(self, page: Page, record: PageRecord) -> None:
+        async with self._turn:
+            if self.state.name:
+                digests = aspect_digests(page, record, self._readers_digest(page.readers))
+                same = await run_sync(self.state.offer_page, record, digests)
+                page = dataclasses.replace(page, changed=page.changed - same)
+            await self._hand_over(page)
+
+    async def removal(self, record: PageRecord) -> None:
+        async with self._turn:
+            await self._write(self.state.offer_removal, record)
+            await self._hand_over(Removed(record.id, record.space_key))
+
+    async def failure(self, failed: Failed, record: PageRecord | None) -> None:
+        if failed.id not in self.failed_ids:
+            self.failed_ids.add(failed.id)
+            async with self._turn:
+                if record:
+                    await self._write(self.state.offer_failure, record)
+                await self._hand_over(failed)
+
+    async def remember(self, entries: Iterable[PageRecord | SpaceEntry]) -> None:
+        """What the consumer need not hear of. `entries` is read off the loop."""
+        await self._write(self.state.remember, entries)
+
+    async def _hand_over(self, item: Item) -> None:
+        if await self._give(item):
+            await self._confirm()
+
+    async def _confirm(self) -> None:
+        with anyio.CancelScope(shield=True):
+            await self._write(self.state.confirm)
+
+    async def _write(self, method: Callable[..., None], *arguments: object) -> None:
+        if self.state.name:
+            await run_sync(method, *arguments)
 
 
 class _ById:
@@ -85,18 +162,18 @@ class StreamSink:
         record, old = replace(page.record, sha256=fingerprint(item, page)), self._held(item.id)
         is_due = self._everything and item.id not in self._changes
         if changed := is_due or old is None or old.sha256 != record.sha256:
-            await self._delivery.page(item, _without_text(record))
+            await self._delivery.page(item, record)
             is_new = item.id not in self.previous.pages
             self._changes[item.id] = Change("added" if is_new else "changed", "page", item.id, item.url)
         elif old != record:
-            await self._delivery.remember(Held(_without_text(record)))
+            await self._delivery.remember([record])
         self._newer[item.id] = record
         return Stored(record, changed)
 
     async def commit(self, ending: Ending) -> tuple[Change, ...]:
         pages = ending.snapshot.pages
         await self.remove_pages((self.previous.pages.keys() | self._newer.keys()) - pages.keys())
-        await self._delivery.remember(*await compute(lambda: list(self._last_entries(ending.snapshot))))
+        await self._delivery.remember(self._last_entries(ending.snapshot))
         self._delivery.read_space_ids.update(
             pages[key].space_id for key in ending.decided_ids if key in pages
         )
@@ -105,11 +182,11 @@ class StreamSink:
     def _held(self, page_id: str) -> PageRecord | None:
         return self._newer.get(page_id, self.previous.pages.get(page_id))
 
-    def _last_entries(self, snapshot: Snapshot) -> Iterator[Entry]:
+    def _last_entries(self, snapshot: Snapshot) -> Iterator[PageRecord | SpaceEntry]:
         for key, record in snapshot.pages.items():
             final = in_doubt(record) if key in self._delivery.failed_ids else record
             if final != self._held(key):
-                yield Held(_without_text(final))
+                yield final
         spaces = {space.id: space for space in snapshot.spaces}
         ids = {*self._space_ids, *spaces, *(each.space_id for each in snapshot.withheld.values())}
         entries = {key: SpaceEntry(key, spaces.get(key)) for key in sorted(ids)}
@@ -117,11 +194,4 @@ class StreamSink:
             entries[container.space_id].containers[key] = container
         for key, withheld in snapshot.withheld.items():
             entries[withheld.space_id].withheld[key] = withheld
-        yield from (
-            entry for entry in entries.values() if entry != self._delivery.state.entries.get(entry.id)
-        )
-
-
-def _without_text(record: PageRecord) -> PageRecord:
-    """What a link names can be words of the page."""
-    return replace(record, unresolved_links=())
+        yield from entries.values()

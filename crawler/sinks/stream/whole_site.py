@@ -7,9 +7,8 @@ from contextlib import asynccontextmanager
 from crawler.model import Space
 from crawler.result import Change
 from crawler.sinks.protocol import Ending, Listing, Style
-from crawler.sinks.stream.delivery import Delivery
 from crawler.sinks.stream.pages import PageMaker
-from crawler.sinks.stream.sink import StreamSink, stream_style
+from crawler.sinks.stream.sink import Delivery, StreamSink, stream_style
 from crawler.state.snapshot import Snapshot
 
 

@@ -1,6 +1,5 @@
 """Later runs, and the file that they rely on."""
 
-import json
 import os
 import subprocess
 import sys
@@ -32,9 +31,9 @@ async def test_a_later_run_yields_what_changed_and_nothing_else(wiki, follow):
         assert {page.title for page in (await follow()).values()} == titles, name
     await follow.assert_as_fresh()
     assert os.listdir() == ["index.state"]
-    assert not any(
-        words in follow.state.read_text() for words in ("New words", "Read this", "Is this current")
-    )
+    stored = follow.state.read_bytes()
+    assert b"Snippet" in stored
+    assert not any(words in stored for words in (b"New words", b"Read this", b"Is this current"))
 
 
 @cloud_only
@@ -55,7 +54,7 @@ async def test_a_removal_is_repeated_until_it_is_delivered(wiki, follow):
     wiki.trash(gone)
     async with follow.open() as items:
         assert await anext(items) == Removed(gone.id)
-    assert await follow() == {gone.id: Removed(gone.id)}
+    assert [(item.id, item.space_key) for item in (await follow()).values()] == [(gone.id, "ENG")]
     assert await follow() == {}
     wiki.restore(gone)
     assert (await follow())[gone.id].title == gone.title
@@ -129,19 +128,9 @@ async def test_a_killed_consumer_goes_on_from_the_item_that_it_held(wiki, follow
         variables = process_environment(**follow.site.env(), CRAWLER_RATE_LIMIT_RPM="600000")
         variables["PYTHONPATH"] = os.pathsep.join(sys.path)
         died = subprocess.run([sys.executable, "-c", DYING_CONSUMER], env=variables, capture_output=True)
-        with follow.state.open("ab") as file:
-            file.write(b'{"half a line')
         assert (await follow()).keys() == ids - set(died.stdout.decode().split()[:4])
         assert await follow() == {}
     assert (died.returncode, os.listdir()) == (9, ["index.state"])
-
-
-def with_header(**changes):
-    def change(content):
-        header, _, rest = content.partition(b"\n")
-        return json.dumps(json.loads(header) | changes).encode() + b"\n" + rest
-
-    return change
 
 
 @cloud_only
@@ -150,12 +139,12 @@ def with_header(**changes):
     [
         (lambda content: content[: len(content) // 2], "damaged"),
         (lambda content: content[:-9], "damaged"),
-        (lambda content: content.replace(b'"version":1', b'"version":[]'), "damaged"),
+        (lambda content: content.replace(b'"version":1', b'"version":['), "damaged"),
         (lambda content: b"My notes", "not a stream's state"),
-        (lambda content: b'{"pages": {}}\n', "not a stream's state"),
-        (lambda content: b"\xff\x00\n", "not a stream's state"),
-        (with_header(format_version=2), "newer release"),
-        (with_header(site="https://other.example/wiki"), "other.example"),
+        (lambda content: b"x", "not a stream's state"),
+        (lambda content: content.replace(b"CCrS", b"Else"), "not a stream's state"),
+        (lambda content: content[:63] + b"\x03" + content[64:], "newer release"),  # SQLite's user_version
+        (lambda content: content.replace(b'"http://127.0.0.1', b'"http://127.0.0.2'), "127.0.0.2"),
     ],
 )
 async def test_a_state_that_cannot_be_used_is_an_error_and_is_left_alone(wiki, follow, spoil, message):
@@ -189,3 +178,7 @@ async def test_a_dry_run_yields_the_same_and_remembers_nothing(wiki, follow):
     pad(wiki, 2)
     assert len(await follow(dry_run=True)) == 2
     assert os.listdir() == []
+    await follow()
+    stored, added = follow.state.read_bytes(), wiki.add_page("New")
+    assert (await follow(dry_run=True)).keys() == {added.id}
+    assert (os.listdir(), follow.state.read_bytes()) == (["index.state"], stored)
