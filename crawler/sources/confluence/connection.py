@@ -1,22 +1,30 @@
 """From a URL to a client: finding the site's API, its flavour and, if need be, its gateway."""
 
+import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing, asynccontextmanager, suppress
+import time
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
+from copy import copy
+from dataclasses import dataclass
+from typing import Self
 
 import anyio.to_thread
 from yarl import URL
 
-from crawler.addresses import is_loopback
-from crawler.errors import CrawlerError, RequestError, SettingsError, SiteError
+from crawler.addresses import is_loopback, leads_to_site
+from crawler.errors import AuthError, CrawlerError, RequestError, SettingsError, SiteError
 from crawler.settings import Settings
 from crawler.settings.sections import ConfluenceSettings
 from crawler.sources.confluence.base import BaseClient
 from crawler.sources.confluence.replies import SAFE_ID, Row, text
 from crawler.sources.confluence.transport import (
+    CLOSED,
     LoginPageError,
     MovedError,
+    OnThrottle,
+    Pace,
     TransientError,
     Transport,
     Wire,
@@ -28,6 +36,9 @@ OWN_PATH = re.compile(
     r"/(?:spaces|display|pages|x|l|rest|api/v2|download|people|users|label|plugins|home|search|admin|[^/]*\.action)"
     r"(?=/|$)"
 )
+GATEWAY = "https://api.atlassian.com"
+# A public site takes expired credentials for none, so a later call asks again who we are.
+SIGN_IN_TRUSTED_SECONDS = 300
 USER_FIELDS = {"type", "accountId", "userKey", "username"}
 
 log = logging.getLogger(__name__)
@@ -35,28 +46,108 @@ log = logging.getLogger(__name__)
 
 @asynccontextmanager
 async def connect(
-    settings: Settings,
-    url: str,
-    *,
-    on_throttle: Callable[[float, int], None],
-    gateway: str = "https://api.atlassian.com",
+    settings: Settings, url: str, *, on_throttle: OnThrottle, gateway: str = GATEWAY
 ) -> AsyncIterator[BaseClient]:
-    """A signed-in client for the site that `url` is on.
+    """A `Connection` that is used for one call."""
+    async with (
+        Connection(settings, gateway=gateway) as connection,
+        connection.source(settings, url, on_throttle=on_throttle) as client,
+    ):
+        yield client
 
-    `on_throttle` is told the seconds of each pause that the site asks for, and the rate that follows it.
+
+@dataclass
+class _SignIn:
+    """Where a site's API was found."""
+
+    url: str
+    site: str
+    base: str
+    cloud: bool
+    trusted_until: float = 0
+
+
+class Connection:
+    """What many calls share, at once or over days: HTTP connections, the sign-in and the rate limit.
+
+    Whatever a call learns of the content, and whatever fails in it, ends with that call.
     """
-    address = web_address(url, "CONFLUENCE_URL")
-    confluence = settings.confluence.for_site(url)
-    access = await anyio.to_thread.run_sync(load_access, confluence)
-    async with Wire(access, settings.retry.timeout_seconds) as wire:
-        transport = Transport(wire, settings, address, on_throttle)
-        discovery = Discovery(transport, confluence, address, gateway)
-        cloud = await discovery.is_cloud(await discovery.sign_in())
-        site = discovery.site(cloud=cloud)
-        log.info("Connected to Confluence %s at %s", "Cloud" if cloud else "Data Center", transport.base)
-        client = _client(transport, settings, site, cloud=cloud)
-        async with aclosing(client.bulk_lists):
-            yield client
+
+    def __init__(self, settings: Settings, *, gateway: str = GATEWAY) -> None:
+        self._settings = settings
+        self._gateway = gateway
+        self._origins: dict[URL, tuple[Wire, Pace]] = {}
+        self._sign_ins: list[_SignIn] = []
+        self._lock = asyncio.Lock()
+        self._last_failure: tuple[str, CrawlerError] | None = None
+        self._wires = AsyncExitStack()
+        self._closed = False
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._closed = True
+        await self._wires.aclose()
+
+    @asynccontextmanager
+    async def source(
+        self, settings: Settings, url: str, *, on_throttle: OnThrottle
+    ) -> AsyncIterator[BaseClient]:
+        """A signed-in client for one call, on the site that `url` is on. It counts its own requests."""
+        failure_before = self._last_failure
+        async with self._lock:
+            # A few wrong passwords lock an account, so calls that waited together share one refusal.
+            if (last := self._last_failure) and last is not failure_before and last[0] == url:
+                raise copy(last[1])
+            try:
+                transport, sign_in = await self._sign_in(settings, url, on_throttle)
+            except CrawlerError as error:
+                self._last_failure = url, copy(error)
+                raise
+        client = _client(transport, settings, sign_in.site, cloud=sign_in.cloud)
+        try:
+            async with aclosing(client.bulk_lists):
+                yield client
+        except AuthError:
+            sign_in.trusted_until = 0
+            raise
+
+    async def _sign_in(
+        self, settings: Settings, url: str, on_throttle: OnThrottle
+    ) -> tuple[Transport, _SignIn]:
+        address = web_address(url, "CONFLUENCE_URL")
+        wire, pace = await self._open(address)
+        if await wire.renew_credentials():
+            for each in self._sign_ins:
+                each.trusted_until = 0
+        # With a copy, a later call's new token cannot vouch for what this one was told as no one.
+        transport = Transport(copy(wire), pace, settings, address, on_throttle)
+        known = next((s for s in self._sign_ins if s.url == url or leads_to_site(url, s.site)), None)
+        if known is None:
+            discovery = _Discovery(transport, wire.access.settings, address, self._gateway)
+            cloud = await discovery.is_cloud(await discovery.sign_in())
+            log.info("Connected to Confluence %s at %s", "Cloud" if cloud else "Data Center", transport.base)
+            self._sign_ins.append(known := _SignIn(url, discovery.site(cloud=cloud), transport.base, cloud))
+        else:
+            transport.point_at(known.base)
+            transport.identity.was_accepted = True
+            if time.time() < known.trusted_until:
+                return transport, known
+            await transport.identity.confirm()
+        known.trusted_until = time.time() + SIGN_IN_TRUSTED_SECONDS
+        return transport, known
+
+    async def _open(self, address: URL) -> tuple[Wire, Pace]:
+        settings, origin = self._settings, address.origin()
+        if origin not in self._origins:
+            access = await anyio.to_thread.run_sync(load_access, settings.confluence.for_site(str(address)))
+            if not self._closed:
+                wire = await self._wires.enter_async_context(Wire(access, settings.retry.timeout_seconds))
+                self._origins[origin] = wire, Pace(settings.crawl.rate_limit_rpm, settings.crawl.concurrency)
+        if self._closed:
+            raise CrawlerError(CLOSED)
+        return self._origins[origin]
 
 
 def _client(transport: Transport, settings: Settings, site: str, *, cloud: bool) -> BaseClient:
@@ -70,7 +161,7 @@ def _client(transport: Transport, settings: Settings, site: str, *, cloud: bool)
     return DataCenterClient(transport, settings, site)
 
 
-class Discovery:
+class _Discovery:
     def __init__(self, transport: Transport, settings: ConfluenceSettings, url: URL, gateway: str) -> None:
         self._transport = transport
         self._settings = settings

@@ -36,10 +36,11 @@ def departures(rpm, seconds, answer=lambda pace, sent_at: None):
         while (sent_at := await pace.turn(retry=False)) < seconds:
             times.append(sent_at)
             await asyncio.sleep(0.08)
-            answer(pace, sent_at)
+            if rate := answer(pace, sent_at):
+                throttles.append(rate)
 
     async def main():
-        pace = Pace(rpm, lambda *told: throttles.append(told))
+        pace = Pace(rpm, 16)
         await asyncio.gather(*(work(pace) for _ in range(16)))
 
     with asyncio.Runner(loop_factory=JumpingLoop) as runner:
@@ -60,13 +61,12 @@ def test_no_minute_goes_over_and_little_is_left_unused(rpm):
 
 def test_a_pause_holds_every_worker_and_is_told_once():
     def answer(pace, sent_at):
-        if sent_at == 0:
-            pace.push_back(5, sent_at=sent_at, slow_down=True)
+        return sent_at == 0 and pace.push_back(5, sent_at=sent_at, slow_down=True)
 
     times, throttles = departures(1200, 10, answer)
     assert between(times, 0, 0.001) > 1
     assert between(times, 0.09, 5.08) == 0
-    assert throttles == [(5, 840)]
+    assert throttles == [840]
 
 
 def test_the_rate_drops_while_the_site_pushes_back_and_recovers_afterwards():
@@ -92,7 +92,7 @@ def test_stray_refusals_cost_little():
 
 def test_a_pause_for_a_server_error_leaves_the_rate_alone():
     _, throttles = departures(1200, 5, lambda pace, at: pace.push_back(1, sent_at=at, slow_down=False))
-    assert {rpm for _, rpm in throttles} == {1200}
+    assert set(throttles) == {1200}
 
 
 def test_a_retry_passes_the_queue():
@@ -103,7 +103,7 @@ def test_a_retry_passes_the_queue():
         order.append(name)
 
     async def main():
-        pace = Pace(60, print)
+        pace = Pace(60, 16)
         await asyncio.gather(*(send(pace, name) for name in [*"abcde", "retry"]))
 
     with asyncio.Runner(loop_factory=JumpingLoop) as runner:

@@ -1,7 +1,7 @@
 """HTTP: credentials, the rate limit, retries and error translation. Nothing else touches aiohttp."""
 
 from crawler.sources.confluence.transport.access import load_access
-from crawler.sources.confluence.transport.core import Transport
+from crawler.sources.confluence.transport.core import OnThrottle, Transport
 from crawler.sources.confluence.transport.download import download
 from crawler.sources.confluence.transport.failures import (
     LoginPageError,
@@ -9,11 +9,15 @@ from crawler.sources.confluence.transport.failures import (
     TooSlowError,
     TransientError,
 )
-from crawler.sources.confluence.transport.wire import Wire
+from crawler.sources.confluence.transport.pace import Pace
+from crawler.sources.confluence.transport.wire import CLOSED, Wire
 
 __all__ = [
+    "CLOSED",
     "LoginPageError",
     "MovedError",
+    "OnThrottle",
+    "Pace",
     "TooSlowError",
     "TransientError",
     "Transport",

@@ -27,6 +27,7 @@ from crawler.sources.confluence.transport.failures import (
     TooSlowError,
     TransientError,
     describe_status,
+    http_time,
     retry_after,
     speaks_of_throttling,
 )
@@ -34,6 +35,8 @@ from crawler.sources.confluence.transport.pace import IDENTITY, Attempt, BatchSi
 from crawler.sources.confluence.transport.wire import Response, Wire, read_all, read_start
 
 T = TypeVar("T")
+OnThrottle = Callable[[float, int], None]
+"""Is told the seconds of each pause that the site asks for, and the rate that follows it."""
 
 REDIRECTS = (301, 302, 303, 307, 308)
 BRIEF_ATTEMPTS = 2
@@ -46,14 +49,19 @@ log = logging.getLogger(__name__)
 
 
 class Transport:
-    """A route is a path with its query, already quoted, below `base`. A kind is the name it is counted by."""
+    """The requests of one call, such as an export. Calls may share a `Pace`, and nothing that can fail.
+
+    A route is a path with its query, already quoted, below `base`. A kind is the name it is counted by.
+    """
 
     def __init__(
-        self, wire: Wire, settings: Settings, site: URL, on_throttle: Callable[[float, int], None]
+        self, wire: Wire, pace: Pace, settings: Settings, site: URL, on_throttle: OnThrottle
     ) -> None:
         self.requests: Counter[str] = Counter()
         self.stated_base = ""
         """What the site calls itself in its replies. It is only for reading links: no request goes there."""
+        self.first_reply_at = 0.0
+        """By the site's clock, as a Unix time; 0 until a reply has said."""
         self.identity = Identity(wire, self.current_user)
         self.batch_sizes: defaultdict[str, BatchSize] = defaultdict(BatchSize)
         """What this site has managed, for each sort of list."""
@@ -61,8 +69,8 @@ class Transport:
         self._site = site
         self._retry = settings.retry
         self._retries = Retries(settings.retry)
-        self._pace = Pace(settings.crawl.rate_limit_rpm, on_throttle)
-        self._slots = asyncio.Semaphore(settings.crawl.concurrency)
+        self._pace = pace
+        self._on_throttle = on_throttle
         self.point_at(str(site.origin()))
 
     def point_at(self, base: str) -> None:
@@ -132,6 +140,8 @@ class Transport:
             sent_at = await self._pace.turn(retry=retry)
             self.requests[kind] += 1
         response = await self._wire.send(url, signed_in=own and signed_in, file=file, payload=payload)
+        if own and not self.first_reply_at:
+            self.first_reply_at = http_time(response.headers.get("Date", ""))
         if own and log.isEnabledFor(logging.DEBUG):
             # A download may be redirected to a signed address on the site itself.
             log.debug("%s: HTTP %d %s", kind, response.status, "" if file else url.raw_path)
@@ -166,7 +176,7 @@ class Transport:
                 raise
 
         # The slot is kept between attempts, so a failing site is sent less and not more.
-        async with self._slots:
+        async with self._pace.slots:
             return await self.persist(kind, attempt)
 
     async def _exchange(
@@ -229,7 +239,8 @@ class Transport:
             )
         if sent_at is not None and (throttled or (transient and wait > 0)):
             pause = wait or min(self._retry.initial_backoff_ms / 1000, self._retry.max_wait_seconds)
-            self._pace.push_back(pause, sent_at=sent_at, slow_down=throttled)
+            if rate := self._pace.push_back(pause, sent_at=sent_at, slow_down=throttled):
+                self._on_throttle(pause, rate)
         if status in TIME_OUTS:
             return TooSlowError(message, status=status, wait=wait)
         if transient:
@@ -255,7 +266,7 @@ class Identity:
         self._last_check_ended = 0
         self._verdict: CrawlerError | None = None
         self._failures: Counter[tuple[str, int | None]] = Counter()
-        self._was_accepted = False
+        self.was_accepted = False
         self.renewals = 0
         """How often expired credentials were replaced from their file."""
         self.answers = 0
@@ -275,7 +286,7 @@ class Identity:
                 "CONFLUENCE_ANONYMOUS is set, but CONFLUENCE_HEADERS or CONFLUENCE_CLIENT_CERT signs us in, "
                 "so the site would also show what is not public. Unset one or the other."
             )
-        self._was_accepted = True
+        self.was_accepted = True
 
     def verdict_on(self, failure: RequestError) -> CrawlerError:
         """What it means that the site would not say who we are."""
@@ -302,7 +313,7 @@ class Identity:
                 "Unset the user name and use a personal access token: "
                 "remove CONFLUENCE_USERNAME, and put the token in CONFLUENCE_TOKEN."
             )
-        if self._was_accepted and not access.settings.anonymous:
+        if self.was_accepted and not access.settings.anonymous:
             return f"The sign-in worked earlier in this run, so it has expired. {access.advice_on_expiry}"
         return access.advice
 

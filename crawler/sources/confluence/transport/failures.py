@@ -129,5 +129,10 @@ def retry_after(header: str) -> float:
     """The seconds that a `Retry-After` header asks for, as a number or a date; 0 if it says nothing."""
     if re.fullmatch(r"[0-9]+(\.[0-9]+)?", header):
         return float(header)
+    return max(0.0, http_time(header) - time.time())
+
+
+def http_time(header: str) -> float:
+    """As a Unix time; 0 if it is no date."""
     date = parsedate_tz(header)
-    return max(0.0, mktime_tz(date) - time.time()) if date and date[0] <= 9999 else 0.0
+    return mktime_tz(date) if date and date[0] <= 9999 else 0.0

@@ -41,13 +41,14 @@ log = logging.getLogger(__name__)
 class Pace:
     """One bucket holds the ceiling. Each 429 lowers the rate, and it climbs back with use and time."""
 
-    def __init__(self, rpm: int, on_throttle: Callable[[float, int], None]) -> None:
+    def __init__(self, rpm: int, concurrency: int) -> None:
+        self.slots = asyncio.Semaphore(concurrency)
+        """One for each API request in flight."""
         # A burst of 1% absorbs the timer's lateness. It comes off the steady rate, so no minute goes over.
         burst = rpm // 100
         self._bucket = (
             AsyncLimiter(burst, 60 * burst / (rpm - burst)) if burst > 1 else AsyncLimiter(1, 60 / rpm)
         )
-        self._on_throttle = on_throttle
         self._now = asyncio.get_running_loop().time
         self._ceiling = self._rpm = self._floor = float(rpm)
         self._paused_until = self._slowed_at = self._next_turn = float("-inf")
@@ -62,8 +63,8 @@ class Pace:
         async with self._newcomers:
             return await self._pass_turnstile()
 
-    def push_back(self, seconds: float, *, sent_at: float, slow_down: bool) -> None:
-        """Pause every worker for a request that the site turned away."""
+    def push_back(self, seconds: float, *, sent_at: float, slow_down: bool) -> int | None:
+        """Pause every worker for a request that the site turned away. Returns the new rate, if it is news."""
         now = self._now()
         # Requests that were in flight together report one overload, which is told once and cuts only so deep.
         news = sent_at > self._slowed_at
@@ -74,8 +75,7 @@ class Pace:
             self._rpm = max(self._rpm * CUT_PER_REFUSAL, self._floor)
         much_longer = now + seconds > self._paused_until + 1
         self._paused_until = max(self._paused_until, now + seconds)
-        if news or much_longer:
-            self._on_throttle(seconds, round(self._rpm))
+        return round(self._rpm) if news or much_longer else None
 
     async def _pass_turnstile(self) -> float:
         async with self._turnstile:

@@ -13,7 +13,7 @@ import anyio
 import anyio.to_thread
 from yarl import URL
 
-from crawler.errors import SettingsError
+from crawler.errors import CrawlerError, SettingsError
 from crawler.sources.confluence.transport.access import Access, load_access
 from crawler.sources.confluence.transport.failures import NETWORK_ERRORS, network_failure
 from crawler.version import __version__
@@ -22,6 +22,8 @@ Response = aiohttp.ClientResponse
 
 LONGEST_HEADER = 65536
 ERROR_BYTES = 8192
+OLD_SECRETS = 500
+CLOSED = "The connection to Confluence is closed. Make each call inside its `async with` block."
 # An API reply may take this many times as long as it may stay silent. A file may take any time.
 WHOLE_REPLY_TIMEOUTS = 3
 
@@ -30,6 +32,7 @@ class Wire:
     """Raises `TransientError` for whatever the network does.
 
     It is always raised outside the `except` block: a chained aiohttp error would carry the credentials along.
+    A copy shares the connections, and renews its credentials by itself.
     """
 
     def __init__(self, access: Access, timeout: float) -> None:
@@ -65,12 +68,14 @@ class Wire:
             return False
         if fresh.headers == self.access.headers:
             return False
-        self.access = replace(fresh, secrets=[*fresh.secrets, *self.secrets])
+        self.access = replace(fresh, secrets=[*fresh.secrets, *self.secrets[:OLD_SECRETS]])
         self._cookies = _Cookies()
         return True
 
     async def send(self, url: URL, *, signed_in: bool, file: bool, payload: object = None) -> Response:
         """The response with its body unread; the caller releases it. A payload makes it a POST."""
+        if self._api.closed:
+            raise CrawlerError(CLOSED)
         try:
             response = await (self._files if file else self._api).request(
                 "GET" if payload is None else "POST",
