@@ -18,14 +18,13 @@ from crawler.model import ListedSpace
 from crawler.origin import IN_THE_CLEAR, Targets, open_origin, split_targets
 from crawler.result import Check, ExportResult, Problem, Verification
 from crawler.settings import Settings, given_settings
+from crawler.sinks.folder.changes import mark_reported, write_report
 from crawler.sinks.folder.opening import holding, lock_folder, remembered_profile
 from crawler.sinks.folder.profiles import chosen_profile
-from crawler.sinks.folder.report import write_report
 from crawler.sinks.folder.sink import FolderSink, folder_sink
-from crawler.sinks.folder.unreported import mark_reported
+from crawler.sinks.folder.store import SiteFolder, is_site_folder, open_root
 from crawler.sinks.folder.verification import require_export
 from crawler.sinks.history import open_history
-from crawler.sinks.site.folder import SiteFolder, is_site_folder, open_root
 from crawler.sources.confluence import connect
 from crawler.state.snapshot import Snapshot
 from crawler.sync.discover.explorer import Explorer
@@ -171,6 +170,6 @@ async def validate(targets: Targets | None = None, *, settings: Settings) -> lis
 
 async def verify(output_dir: str | os.PathLike[str]) -> Verification:
     """Check every file that the manifest names against its hash, offline."""
-    from crawler.sinks.site.verification import verify_export
+    from crawler.sinks.folder.verification import verify_export
 
     return await as_guest(lambda: run_sync(verify_export, Path(output_dir)))

@@ -1,10 +1,19 @@
-"""What differs between two manifests, for a reader that follows the export."""
+"""The changes of a run, kept until it has returned them, and its report."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Literal
 
-from crawler.result import Change
+import anyio
+import msgspec
+from anyio.to_thread import run_sync
+
+from crawler.result import Change, ExportResult
+from crawler.sinks.folder.disk import Disk, explained
 from crawler.state.records import PageRecord
+from crawler.tasks import as_guest
 
 Files = dict[str, tuple[str, str]]
 """Path and hash, by id."""
@@ -79,3 +88,61 @@ def _differences(
             yield Change("moved", kind, key, path, before[key][0])
         elif before[key] != after[key] or path in restored:
             yield Change("changed", kind, key, path)
+
+
+_UNREPORTED = "unreported.jsonl"
+_REPORTED = "reported.jsonl"
+
+
+def read_unreported(disk: Disk) -> list[Change]:
+    decoder = msgspec.json.Decoder(Change)
+    with suppress(FileNotFoundError, msgspec.DecodeError), disk.state_file(_UNREPORTED).open("rb") as lines:
+        return list(map(decoder.decode, lines))
+    return []
+
+
+def write_unreported(disk: Disk, changes: Sequence[Change]) -> Path | None:
+    """Call it before the manifest is replaced. Returns the file, if there is anything to report."""
+    disk.state_file(_REPORTED).unlink(missing_ok=True)
+    if not changes:
+        disk.state_file(_UNREPORTED).unlink(missing_ok=True)
+        return None
+    disk.write_state_file(_UNREPORTED, (msgspec.json.encode(change) + b"\n" for change in changes))
+    return disk.state_file(_UNREPORTED)
+
+
+async def mark_reported(files: Sequence[Path]) -> None:
+    """The last thing that a run awaits. If even this is cancelled, the changes stay unreported."""
+    if not files:
+        return
+    try:
+        await as_guest(lambda: run_sync(_rename, files, _UNREPORTED, _REPORTED))
+    except BaseException:
+        with anyio.CancelScope(shield=True):
+            await run_sync(_rename, files, _REPORTED, _UNREPORTED)
+        raise
+
+
+def _rename(files: Iterable[Path], old: str, new: str) -> None:
+    for file in files:
+        # At worst a change is reported twice.
+        with suppress(OSError):
+            os.replace(file.with_name(old), file.with_name(new))
+
+
+async def write_report(disk: Disk, result: ExportResult) -> None:
+    with explained("the report"):
+        await run_sync(disk.write_state_file, "report.json", encode_report(result))
+
+
+def encode_report(result: ExportResult) -> Iterator[bytes]:
+    """What `to_dict` gives, with a line for each item of a list, and never whole in memory."""
+    encode = msgspec.json.encode
+    for number, (key, value) in enumerate(result.report_items()):
+        yield b"%s\n  %s: " % (b"," if number else b"{", encode(key))
+        if isinstance(value, tuple) and value:
+            yield from (b"%s\n    %s" % (b"," if n else b"[", encode(item)) for n, item in enumerate(value))
+            yield b"\n  ]"
+        else:
+            yield encode(value)
+    yield b"\n}\n"

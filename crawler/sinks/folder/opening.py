@@ -14,12 +14,10 @@ from msgspec import Struct
 from crawler.errors import FolderError, SettingsError
 from crawler.names import slug
 from crawler.settings.sections import CrawlSettings
-from crawler.sinks.folder.disk import Disk, explained
-from crawler.sinks.folder.intact import IntactFiles
-from crawler.sinks.folder.journal import Journal
+from crawler.sinks.folder.disk import Disk, IntactFiles, explained
+from crawler.sinks.folder.journal import FolderState, Journal
 from crawler.sinks.folder.manifest import MANIFEST, DamagedManifestError, read_manifest
 from crawler.sinks.folder.profiles import ROOTS, Profile, profile_named
-from crawler.sinks.folder.state import FolderState
 from crawler.state.records import Manifest
 
 T = TypeVar("T")

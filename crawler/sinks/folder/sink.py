@@ -12,18 +12,24 @@ from crawler.clock import now
 from crawler.errors import FileError
 from crawler.result import Change
 from crawler.settings import Settings
-from crawler.sinks.folder.changes import changes_between
+from crawler.sinks.folder.changes import changes_between, read_unreported, write_unreported
 from crawler.sinks.folder.disk import Disk, explained, sha256
 from crawler.sinks.folder.edits import Edits
-from crawler.sinks.folder.journal import FileEntry, FileSaved, Generated, PageWritten, Started
+from crawler.sinks.folder.journal import (
+    FileEntry,
+    FileSaved,
+    FolderState,
+    Generated,
+    PageWritten,
+    Started,
+    named_files,
+)
 from crawler.sinks.folder.manifest import MANIFEST, next_manifest, stamp_times
 from crawler.sinks.folder.opening import OpenFolder, require_same_site
 from crawler.sinks.folder.page_file import with_front_matter
 from crawler.sinks.folder.profiles import GIT_ATTRIBUTES, PROFILES, Profile
 from crawler.sinks.folder.redirects import REDIRECTS, encode_redirects
-from crawler.sinks.folder.state import FolderState, named_files
 from crawler.sinks.folder.strays import find_strays, other_pages, proven_stale
-from crawler.sinks.folder.unreported import read_unreported, write_unreported
 from crawler.sinks.folder.writer import FolderWriter
 from crawler.sinks.protocol import BuiltPage, Download, Ending, Stored, Style
 from crawler.state.records import FileRecord, Manifest, PageRecord

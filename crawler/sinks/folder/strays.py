@@ -11,11 +11,11 @@ from anyio.from_thread import check_cancelled
 
 from crawler.names import fold, native_slug, slug
 from crawler.sinks.folder.disk import Disk
+from crawler.sinks.folder.journal import FolderState
 from crawler.sinks.folder.layouts import TITLE_SLUG_LENGTHS, is_name_for
 from crawler.sinks.folder.manifest import MANIFEST
 from crawler.sinks.folder.page_file import OPENING
 from crawler.sinks.folder.profiles import PROFILES
-from crawler.sinks.folder.state import FolderState
 from crawler.sinks.protocol import Ending
 
 _ATTACHMENT_DIRECTORIES = {profile.layout.attachments for profile in PROFILES.values()}

@@ -1,24 +1,23 @@
 """Writing to the export folder: whole files only, each in the journal before it is in place."""
 
+import asyncio
 import hashlib
 import os
-from collections.abc import AsyncIterator, Collection, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from functools import partial
 
 import aiofiles
 import anyio
 from anyio.from_thread import check_cancelled
+from anyio.lowlevel import checkpoint_if_cancelled
 from anyio.to_thread import run_sync
 
 from crawler.errors import FileError
 from crawler.names import fold
-from crawler.sinks.folder.batching import Batcher
-from crawler.sinks.folder.disk import Disk, discard, explained, sha256
+from crawler.sinks.folder.disk import Disk, IntactFiles, discard, explained, sha256
 from crawler.sinks.folder.edits import Edits
-from crawler.sinks.folder.intact import IntactFiles
-from crawler.sinks.folder.journal import FileEntry, FileSaved, Journal, Retiring
+from crawler.sinks.folder.journal import FileEntry, FileSaved, FolderState, Journal, Retiring
 from crawler.sinks.folder.manifest import MANIFEST, encode_manifest
-from crawler.sinks.folder.state import FolderState
 from crawler.state.records import FileRecord, Manifest
 
 # A download that ends within this is written in one step; opening a stream for it would take four.
@@ -132,3 +131,56 @@ class FolderWriter:
             except FileError as error:
                 stuck[path] = str(error)
         return stuck
+
+
+# Too short for anyone to notice, and long enough for the other workers to bring their jobs.
+_GATHERING_SECONDS = 0.003
+
+
+class _Batch:
+    def __init__(self) -> None:
+        self.jobs: list[Callable[[], None]] = []
+        self.errors: dict[int, BaseException] = {}
+        self.done = asyncio.Event()
+
+    def run(self) -> None:
+        for number, job in enumerate(self.jobs):
+            try:
+                job()
+            except Exception as error:
+                self.errors[number] = error
+
+
+class Batcher:
+    """A batch gathers jobs for a moment, and until the one before is done. A job in it is not cancelled."""
+
+    def __init__(self) -> None:
+        self._forming: _Batch | None = None
+        self._turn = asyncio.Lock()
+
+    async def run(self, job: Callable[[], None]) -> None:
+        if self._forming is None:
+            await checkpoint_if_cancelled()
+        batch = self._forming = self._forming or _Batch()
+        number = len(batch.jobs)
+        batch.jobs.append(job)
+        if number:
+            await batch.done.wait()
+        else:
+            # The first caller sees the batch through, so that no job outlives a cancelled run.
+            with anyio.CancelScope(shield=True):
+                await self._lead(batch)
+        if number in batch.errors:
+            raise batch.errors.pop(number)
+
+    async def _lead(self, batch: _Batch) -> None:
+        try:
+            await asyncio.sleep(_GATHERING_SECONDS)
+            async with self._turn:
+                self._forming = None
+                await run_sync(batch.run)
+        except BaseException as error:  # no thread could be started, say
+            batch.errors = dict.fromkeys(range(len(batch.jobs)), error)
+            raise
+        finally:
+            batch.done.set()

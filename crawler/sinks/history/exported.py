@@ -8,7 +8,7 @@ from msgspec import Struct
 from crawler.sinks.folder.disk import sha256
 from crawler.sinks.folder.manifest import MANIFEST
 from crawler.sinks.folder.profiles import GIT_ATTRIBUTES, PROFILES
-from crawler.sinks.site.directories import ROOTS
+from crawler.sinks.folder.space_directories import ROOTS
 
 ReadFile = Callable[[str], bytes | None]
 

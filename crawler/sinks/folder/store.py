@@ -1,20 +1,23 @@
-"""The whole-site folder as a sink for each of its spaces."""
+"""An export folder as a store: one sink for chosen targets, or one for each space of a whole site."""
 
 import random
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 from anyio.to_thread import run_sync
 from msgspec import structs
+from msgspec.structs import replace
 
 from crawler.errors import FolderError, SettingsError
+from crawler.hrefs import rebased
+from crawler.markdown import Branch, render_index
 from crawler.model import Space
 from crawler.result import Change
 from crawler.settings import Settings
 from crawler.settings.sections import CrawlSettings
-from crawler.sinks.folder.changes import moved_with_directory
+from crawler.sinks.folder.changes import moved_with_directory, read_unreported, write_unreported
 from crawler.sinks.folder.disk import Disk, explained
 from crawler.sinks.folder.journal import Journal
 from crawler.sinks.folder.manifest import MANIFEST, encode_manifest
@@ -26,13 +29,11 @@ from crawler.sinks.folder.opening import (
     refuse_part_of_site,
     require_same_site,
 )
-from crawler.sinks.folder.profiles import Profile
+from crawler.sinks.folder.profiles import Contents, Profile
 from crawler.sinks.folder.sink import FolderSink, folder_sink, previous_of, style_of
-from crawler.sinks.folder.unreported import read_unreported, write_unreported
+from crawler.sinks.folder.space_directories import lying_spaces, move_directory, new_directory, space_disk
 from crawler.sinks.folder.verification import is_export
 from crawler.sinks.protocol import Ending, Listing, Sink, Style
-from crawler.sinks.site.directories import lying_spaces, move_directory, new_directory, space_disk
-from crawler.sinks.site.index import below, root_texts
 from crawler.state.records import SITE_FORMAT_VERSION
 from crawler.state.snapshot import Snapshot
 from crawler.tasks import compute
@@ -236,3 +237,30 @@ class SiteFolder:
             with explained(self._disk.root):
                 self._disk.write_state_file(_RUN_NUMBER, [b"%d" % number])
         return number
+
+
+_TITLE = "Confluence export"
+
+
+def root_texts(
+    profile: Profile, directories: Mapping[Space, str], listings: Sequence[Listing]
+) -> dict[str, str]:
+    """By path."""
+    sections: dict[str, list[Branch]] = {"Spaces": [], "Personal spaces": []}
+    for space in sorted(directories, key=lambda space: (space.name.casefold(), space.key)):
+        heading = "Personal spaces" if space.key.startswith("~") else "Spaces"
+        sections[heading].append(Branch(0, space.name, f"{directories[space]}/index.md", space.key))
+    index = render_index(_TITLE, [section for section in sections.items() if section[1]], profile.dialect)
+    return {profile.layout.index: index, **profile.own_files(Contents(_TITLE, listings))}
+
+
+def below(listing: Listing, directory: str) -> Listing:
+    """With links that start at the index of spaces."""
+
+    def linked(branches: Sequence[Branch]) -> list[Branch]:
+        return [
+            replace(branch, href=rebased(branch.href, start="", prefix=f"{directory}/"))
+            for branch in branches
+        ]
+
+    return listing._replace(pages=linked(listing.pages), posts=linked(listing.posts))

@@ -1,1 +1,0 @@
-"""A whole-site folder: an export folder for each space, under one small manifest."""
