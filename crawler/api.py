@@ -27,12 +27,11 @@ from crawler.sinks.folder.verification import require_export
 from crawler.sinks.history import open_history
 from crawler.sources.confluence import connect
 from crawler.state.snapshot import Snapshot
+from crawler.sync.discover.copies import agree_on_site
 from crawler.sync.discover.explorer import Explorer
-from crawler.sync.discover.targets import resolve_targets
 from crawler.sync.pipeline import Pipeline
-from crawler.sync.reporter import Reporter
-from crawler.sync.request import is_url, read_targets, site_url
-from crawler.sync.same_site import agree_on_site
+from crawler.sync.report import Reporter
+from crawler.sync.targets import is_url, read_targets, resolve_targets, site_url
 from crawler.tasks import as_guest
 
 __all__ = ["export_space", "forget", "list_spaces", "validate", "verify"]

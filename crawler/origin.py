@@ -15,8 +15,8 @@ from crawler.sources.archive import names_an_export, open_archive
 from crawler.sources.confluence import connect
 from crawler.sources.confluence.connection import likely_bases, web_address
 from crawler.sources.protocol import Source
-from crawler.sync.reporter import Reporter
-from crawler.sync.request import Request, is_url, markdown_options, read_request, read_targets, site_url
+from crawler.sync.report import Reporter
+from crawler.sync.targets import Request, is_url, markdown_options, read_request, read_targets, site_url
 
 Target = str | os.PathLike[str]
 Targets = Target | Sequence[Target]

@@ -21,12 +21,12 @@ from crawler.sinks.stream.state import StreamState, open_state
 from crawler.sinks.stream.whole_site import StreamSite
 from crawler.sources.confluence import connect
 from crawler.sources.protocol import Source
+from crawler.sync.discover.copies import agree_on_site
 from crawler.sync.pipeline import Pipeline
-from crawler.sync.reporter import Reporter
-from crawler.sync.request import Request
-from crawler.sync.same_site import agree_on_site
+from crawler.sync.report import Reporter
 from crawler.sync.single_page import build_single_page, read_page_request
 from crawler.sync.site.run import sync_site
+from crawler.sync.targets import Request
 from crawler.sync.unread_targets import unread_spaces
 from crawler.tasks import as_guest, task_group
 

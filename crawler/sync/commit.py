@@ -11,10 +11,10 @@ from crawler.sources.protocol import Source
 from crawler.state.records import ContainerRecord, PageRecord, page_target
 from crawler.state.snapshot import Snapshot
 from crawler.sync.build.records import with_placement
-from crawler.sync.export_view import branches
+from crawler.sync.lookups.view import branches
 from crawler.sync.outcomes import Outcomes
-from crawler.sync.reporter import Reporter
-from crawler.sync.select.members import Member
+from crawler.sync.report import Reporter
+from crawler.sync.select import Member
 from crawler.tasks import compute
 
 

@@ -13,12 +13,11 @@ from crawler.sinks.protocol import Sink
 from crawler.state.records import crawl_target, page_target, space_target
 from crawler.state.snapshot import Snapshot
 from crawler.sync.commit import make_ending
-from crawler.sync.discover.targets import address_of, find_in
 from crawler.sync.outcomes import Outcomes
-from crawler.sync.recorded import recorded_map
-from crawler.sync.request import shown
+from crawler.sync.place import recorded_map
 from crawler.sync.results import describe_export
-from crawler.sync.select.members import Member, Selection
+from crawler.sync.select import Member, Selection
+from crawler.sync.targets import address_of, find_in, shown
 from crawler.tasks import compute
 
 

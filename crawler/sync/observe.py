@@ -8,7 +8,7 @@ from crawler.sources.protocol import Answer, Facts, Hints, Known, Questions, Sou
 from crawler.state.digests import comments_digest, comments_match, is_recorded, same_files
 from crawler.state.snapshot import Snapshot
 from crawler.sync.discover.inventory import Inventory
-from crawler.sync.reporter import Reporter, log
+from crawler.sync.report import Reporter, log
 from crawler.sync.trees import with_ancestors
 from crawler.tasks import compute, for_each
 

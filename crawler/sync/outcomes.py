@@ -11,7 +11,7 @@ from crawler.state.digests import body_digest
 from crawler.state.records import FileRecord, PageRecord
 from crawler.state.snapshot import Snapshot
 from crawler.sync.place import SiteMap
-from crawler.sync.select.members import Member, holds_text_of
+from crawler.sync.select import Member, holds_text_of
 
 
 class Outcomes:

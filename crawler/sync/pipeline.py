@@ -12,21 +12,20 @@ from crawler.sinks.history.protocol import HistorySink
 from crawler.sinks.protocol import Sink, Style, Surroundings
 from crawler.sources.protocol import Facts, Source
 from crawler.state.snapshot import Snapshot
-from crawler.sync.build.stage import build
-from crawler.sync.build.user_names import UserNames
+from crawler.sync.build.caches import UserNames
+from crawler.sync.build.workers import build
 from crawler.sync.commit import commit, remove_early
 from crawler.sync.discover.inventory import Inventory
-from crawler.sync.discover.stage import discover
+from crawler.sync.discover.listing import discover
 from crawler.sync.observe import ContentReader, observe
 from crawler.sync.outcomes import Outcomes
-from crawler.sync.outdated import outdated_notices
 from crawler.sync.place import SiteMap, place
-from crawler.sync.plan import make_plan, options_digest
+from crawler.sync.plan import make_plan, options_digest, outdated_notices
 from crawler.sync.readers import add_readers
-from crawler.sync.reporter import Reporter
-from crawler.sync.request import Request
+from crawler.sync.report import Reporter
 from crawler.sync.results import describe_export
-from crawler.sync.select.stage import select
+from crawler.sync.select import select
+from crawler.sync.targets import Request
 from crawler.tasks import compute
 
 

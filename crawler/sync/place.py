@@ -1,18 +1,122 @@
-"""The fourth stage: the parent, order and path of each member. Pure."""
+"""The export's tree: who is under whom, and in which order."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
-from crawler.model import Node
+from crawler.model import Node, Space
 from crawler.names import fold
+from crawler.settings.sections import CrawlSettings
 from crawler.sinks.protocol import Layout, SpaceTree, Surroundings
+from crawler.sources.protocol import Facts
 from crawler.state.digests import title_keys
 from crawler.state.snapshot import Snapshot
 from crawler.sync.discover.inventory import Inventory, Targets
-from crawler.sync.other_spaces import OtherSpaces
-from crawler.sync.page_tree import PageTree
-from crawler.sync.select.members import Member, Selection
+from crawler.sync.lookups.site_index import OtherSpaces
+from crawler.sync.select import Member, Selection, select
+from crawler.sync.trees import ancestors
+
+
+class PageTree:
+    """Each member hangs under its nearest exported ancestor. Folders that hold nothing are dropped."""
+
+    def __init__(self, members: Mapping[str, Member], seen: Mapping[str, Node], previous: Snapshot) -> None:
+        self.parents = {
+            key: parent
+            for key, member in members.items()
+            if (parent := _nearest_ancestor(member, members, seen, previous))
+        }
+        self._cut_cycles()
+        self.members = self._without_empty_folders(members)
+        self.children: dict[str, list[Member]] = {}
+        self.roots: dict[str, list[Member]] = {}
+        """By space id."""
+        self.posts: dict[str, list[Member]] = {}
+        """By space id, newest first."""
+        for key, member in self.members.items():
+            if key in self.parents:
+                self.children.setdefault(self.parents[key], []).append(member)
+            else:
+                top = self.posts if member.node.kind == "blogpost" else self.roots
+                top.setdefault(member.space.id, []).append(member)
+        for siblings in (*self.children.values(), *self.roots.values()):
+            siblings.sort(key=_sibling_order)
+        for posts in self.posts.values():
+            posts.sort(key=lambda post: (post.node.created_at, len(post.id), post.id), reverse=True)
+        by_id = {member.space.id: member.space for member in self.members.values()}
+        self.spaces: list[Space] = sorted(by_id.values(), key=lambda space: (space.key, space.id))
+
+    def walk(
+        self, tops: Sequence[Member], levels: int | None = None, shows: Callable[[str], bool] | None = None
+    ) -> Iterator[tuple[Member, int]]:
+        """In reading order, with each member's depth. One that `shows` refuses hides those below it."""
+        stack = [(member, 0) for member in reversed(tops)]
+        while stack:
+            member, depth = stack.pop()
+            if shows and not shows(member.id):
+                continue
+            yield member, depth
+            if (levels is None or depth + 1 < levels) and (children := self.children.get(member.node.id)):
+                stack.extend((child, depth + 1) for child in reversed(children))
+
+    def pages(self) -> Iterator[Member]:
+        """Every page and blog post, in reading order."""
+        tops = [top for group in (self.roots, self.posts) for tops in group.values() for top in tops]
+        return (member for member, _ in self.walk(tops) if member.node.has_body)
+
+    def lineage(self, node_id: str) -> Iterator[str]:
+        """The ids above a member, nearest first."""
+        while node_id in self.parents:
+            yield (node_id := self.parents[node_id])
+
+    def _cut_cycles(self) -> None:
+        """Parents from this run's listing and from an earlier run's can contradict each other."""
+        rooted: set[str] = set()
+        for key in list(self.parents):
+            chain = {key}
+            while (parent := self.parents.get(key)) and parent not in rooted:
+                if parent in chain:
+                    del self.parents[key]
+                else:
+                    chain.add(key := parent)
+            rooted |= chain
+
+    def _without_empty_folders(self, members: Mapping[str, Member]) -> Mapping[str, Member]:
+        empty = {key for key, member in members.items() if member.node.kind == "folder"}
+        filled: set[str] = set()
+        for key in members.keys() - empty if empty else ():
+            for above in self.lineage(key):
+                if above in filled:
+                    break
+                filled.add(above)
+        empty -= filled
+        return {key: member for key, member in members.items() if key not in empty} if empty else members
+
+
+def _nearest_ancestor(
+    member: Member, members: Mapping[str, Member], seen: Mapping[str, Node], previous: Snapshot
+) -> str | None:
+    if member.node.parent_id in members:
+        return member.node.parent_id
+    if member.role != "targeted":
+        record = previous.record(member.id)
+        return record.listed_under if record and record.listed_under in members else None
+    return next((node.id for node in ancestors(member.node, seen) if node.id in members), None)
+
+
+def _sibling_order(member: Member) -> tuple[object, ...]:
+    """Confluence's: by position, and by title where nobody has set one."""
+    node = member.node
+    is_home = node.id == member.space.homepage_id
+    return (
+        not is_home,
+        node.position is None,
+        node.position or 0,
+        node.title.casefold(),
+        len(node.id),
+        node.id,
+    )
 
 
 class SiteMap(Struct, frozen=True):
@@ -69,3 +173,23 @@ def _unexported(inventory: Inventory, tree: PageTree) -> dict[str, dict[str, str
         ids = {key: node.id for node in others for key in title_keys(space, node)}
         by_space.update({fold(key): ids for key in (space.key, space.alias) if key})
     return by_space
+
+
+def recorded_map(
+    site: str,
+    previous: Snapshot,
+    layout: Layout,
+    crawl: CrawlSettings,
+    *,
+    pinned: bool,
+    narrow: Callable[[Selection], Selection] = lambda selection: selection,
+) -> SiteMap:
+    """With `pinned` every page is where it lies now; without, where the layout would put it."""
+    inventory = Inventory(site)
+    # With no source, no page could be proven unrestricted.
+    selection = select(inventory, Facts(), previous, crawl.model_copy(update={"exclude_restricted": False}))
+    members = selection.members
+    if pinned:
+        members = {key: replace(member, role="pinned") for key, member in members.items()}
+    selection = replace(selection, members=members, hides_withheld=crawl.exclude_restricted)
+    return place(narrow(selection), inventory, previous, layout)

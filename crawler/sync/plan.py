@@ -1,5 +1,6 @@
 """The fifth stage: which pages must be built, and why. Pure."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Literal
 
@@ -8,18 +9,19 @@ from msgspec.structs import replace
 
 from crawler.markdown import RENDERER_VERSION
 from crawler.model import Node
+from crawler.result import Problem
 from crawler.settings import Settings
 from crawler.sinks.protocol import Style
 from crawler.state.digests import digest
 from crawler.state.records import PageRecord
 from crawler.state.snapshot import Snapshot
-from crawler.sync.export_view import ExportView
 from crawler.sync.file_filter import lacks_a_download
-from crawler.sync.lookups import Replay
+from crawler.sync.lookups.recording import Replay
+from crawler.sync.lookups.view import ExportView
 from crawler.sync.outcomes import Outcomes
 from crawler.sync.place import SiteMap
-from crawler.sync.request import markdown_options
-from crawler.sync.select.members import Member
+from crawler.sync.select import Member
+from crawler.sync.targets import markdown_options
 
 Reason = Literal[
     "new", "changed", "settings", "other pages", "files or comments", "names", "full", "unfinished", "damaged"
@@ -122,3 +124,25 @@ def _needs_repair(member: Member, previous: Snapshot, settings: Settings) -> Rea
     if record.local_path in previous.damaged_paths:
         return "damaged"
     return "unfinished" if lacks_a_download(record.id, previous, settings.attachments) else None
+
+
+def outdated_notices(outcomes: Outcomes) -> list[Problem]:
+    """One for each space."""
+    pinned = [member for member in outcomes.site_map.tree.pages() if member.role == "pinned"]
+    if not pinned:
+        return []
+    # They lend no text in this run, but did when the pages that include them were built.
+    replay = Replay(ExportView(outcomes, pinned_lend_text=True))
+    titles: dict[str, list[str]] = defaultdict(list)
+    for member in pinned:
+        record = outcomes.record(member.id)
+        if record and record.sync.answers != replay.digest(record.sync.questions):
+            titles[member.space.key].append(record.title)
+    return [
+        Problem(
+            "folder",
+            f'Links or lists are out of date in {len(some):,} of the pages of {key}, such as "{some[0]}". '
+            f"This export lacks their text: run again with one that has all of {key}.",
+        )
+        for key, some in titles.items()
+    ]

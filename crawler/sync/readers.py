@@ -14,8 +14,8 @@ from crawler.sinks.protocol import Surroundings
 from crawler.sources.protocol import Answer, Known, Source, from_page
 from crawler.state.digests import digest
 from crawler.state.snapshot import Snapshot
-from crawler.sync.reporter import Reporter
-from crawler.sync.select.members import Member, Selection
+from crawler.sync.report import Reporter
+from crawler.sync.select import Member, Selection
 from crawler.sync.trees import ancestors
 from crawler.tasks import compute, for_each, together
 

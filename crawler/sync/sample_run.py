@@ -12,11 +12,11 @@ from crawler.settings import Settings
 from crawler.sources.protocol import SamplePart, SampleRun, Source
 from crawler.state.records import FileRecord
 from crawler.state.snapshot import Snapshot
-from crawler.sync.discover.stage import discover
+from crawler.sync.discover.listing import discover
 from crawler.sync.file_filter import skip_reason
 from crawler.sync.observe import observe
-from crawler.sync.reporter import Reporter
-from crawler.sync.request import Request
+from crawler.sync.report import Reporter
+from crawler.sync.targets import Request
 
 # How much of a whole site is tried.
 _ENOUGH_PAGES = 1000

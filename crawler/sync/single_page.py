@@ -7,14 +7,14 @@ from crawler.errors import RequestError, SettingsError
 from crawler.settings import Settings
 from crawler.sinks.protocol import Sink
 from crawler.sources.protocol import Hints, PageFinder, Source
-from crawler.sync.build.stage import build
-from crawler.sync.build.user_names import UserNames
+from crawler.sync.build.caches import UserNames
+from crawler.sync.build.workers import build
 from crawler.sync.discover.single_page import SinglePage
 from crawler.sync.observe import ContentReader
 from crawler.sync.pipeline import Pipeline
 from crawler.sync.plan import Plan
-from crawler.sync.reporter import Reporter
-from crawler.sync.request import Request, is_url, markdown_options, shown, site_url
+from crawler.sync.report import Reporter
+from crawler.sync.targets import Request, is_url, markdown_options, shown, site_url
 
 
 def read_page_request(given: object, settings: Settings) -> Request:

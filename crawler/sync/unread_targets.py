@@ -5,9 +5,8 @@ from collections.abc import Collection, Iterable
 from crawler.model import Space
 from crawler.result import Problem
 from crawler.settings.sections import CrawlSettings
-from crawler.sync.discover.targets import address_of
-from crawler.sync.request import Request
 from crawler.sync.site.choice import is_excluded
+from crawler.sync.targets import Request, address_of
 
 
 def unread_spaces(

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from crawler.sync.build import body_cache
+from crawler.sync.build import caches
 from tests.scenarios.harness import cloud_only, handbook, pad
 from tests.simulator import bodies, faults
 from tests.simulator.records import Upload
@@ -119,7 +119,7 @@ async def test_pages_that_the_listing_shows_below_each_other_are_all_exported(wi
 
 @cloud_only
 async def test_includes_are_whole_though_their_pages_do_not_fit_in_memory_together(wiki, export, monkeypatch):
-    monkeypatch.setattr(body_cache, "_CACHED_CHARACTERS", 200)
+    monkeypatch.setattr(caches, "_CACHED_CHARACTERS", 200)
     sources = [wiki.add_page(f"Source {size}", f"Words of {size}. " * size) for size in (1, 2, 3, 30)]
     hosts = pad(wiki, 3, body=list(map(bodies.include, sources)))
     assert (await export()).complete

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from crawler.state.records import FileRecord
-from crawler.sync.export_view import list_subject
+from crawler.sync.lookups.view import list_subject
 from tests.sync.values import OPS, STAFF, Run, node, with_record
 
 HOME, GUIDE, LINKER = node("home"), node("guide", "home"), node("linker")

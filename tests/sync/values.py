@@ -10,12 +10,12 @@ from crawler.sources.protocol import Facts, Known, Unreadable
 from crawler.state.records import PageRecord, SyncState, space_target
 from crawler.state.snapshot import Snapshot
 from crawler.sync.discover.inventory import Inventory, Targets
-from crawler.sync.export_view import ExportView
-from crawler.sync.lookups import Replay
+from crawler.sync.lookups.recording import Replay
+from crawler.sync.lookups.view import ExportView
 from crawler.sync.outcomes import Outcomes
 from crawler.sync.place import place
 from crawler.sync.plan import inputs_digest, make_plan, options_digest
-from crawler.sync.select.stage import select
+from crawler.sync.select import select
 
 ENG, OPS = Space("10", "ENG", "Engineering"), Space("20", "OPS", "Operations")
 NOTHING = Snapshot()

@@ -20,6 +20,10 @@ from crawler.sinks.folder.journal import FileEntry, FileSaved, FolderState, Jour
 from crawler.sinks.folder.manifest import MANIFEST, encode_manifest
 from crawler.state.records import FileRecord, Manifest
 
+# Too short for anyone to notice, and long enough for the other workers to bring their jobs.
+_GATHERING_SECONDS = 0.003
+
+
 # A download that ends within this is written in one step; opening a stream for it would take four.
 _FIRST_WRITE_BYTES = 64 * 1024
 
@@ -131,10 +135,6 @@ class FolderWriter:
             except FileError as error:
                 stuck[path] = str(error)
         return stuck
-
-
-# Too short for anyone to notice, and long enough for the other workers to bring their jobs.
-_GATHERING_SECONDS = 0.003
 
 
 class _Batch:

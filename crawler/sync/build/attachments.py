@@ -2,8 +2,10 @@
 
 import asyncio
 import posixpath
-from collections.abc import AsyncGenerator, AsyncIterator, Collection
+import re
+from collections.abc import AsyncGenerator, AsyncIterator, Collection, Sequence
 from contextlib import aclosing
+from typing import NamedTuple
 
 import anyio
 from msgspec.structs import replace
@@ -11,22 +13,28 @@ from msgspec.structs import replace
 from crawler.errors import FileError, RequestError
 from crawler.events import FileDone
 from crawler.model import Attachment, Node
+from crawler.names import attachment_name, fold
 from crawler.result import FileResult
 from crawler.settings import Settings
 from crawler.sinks.protocol import Sink
 from crawler.sources.protocol import Receiver, Source, Unreadable
 from crawler.state.records import FileRecord
-from crawler.sync.build.file_names import WantedFile, name_files
 from crawler.sync.file_filter import file_result, lacks_a_download, size_limit, skip_reason
 from crawler.sync.observe import ContentReader
 from crawler.sync.outcomes import Outcomes
-from crawler.sync.reporter import Reporter
-from crawler.sync.select.members import Member
+from crawler.sync.report import Reporter
+from crawler.sync.select import Member
 from crawler.tasks import compute, for_each
 
 _Keeper = Receiver[FileRecord]
 _FEW_FILES = 8
 _MANY_FILES = 200
+
+
+class WantedFile(NamedTuple):
+    attachment: Attachment
+    previous: FileRecord | None
+    path: str
 
 
 class _OverLimitError(Exception):
@@ -213,3 +221,33 @@ def _has_same_bytes(file: FileRecord, attachment: Attachment) -> bool:
     if not file.has_size(attachment.size) or (has_both_ids and file.file_id != attachment.file_id):
         return False
     return file.version == attachment.version or (has_both_ids and file.name != attachment.name)
+
+
+def name_files(
+    listed: Sequence[Attachment], recorded: Sequence[FileRecord], directory: str
+) -> list[WantedFile]:
+    """In the order of their ids. A name once given is kept."""
+    listed = sorted({file.id: file for file in listed}.values(), key=lambda file: (len(file.id), file.id))
+    # Some versions of the API put `att` before an id, and Confluence's own exports never do.
+    by_number = {file.id.removeprefix("att"): file for file in recorded}
+    known = {a.id: file for a in listed if (file := by_number.get(a.id.removeprefix("att")))}
+    taken_over = {file.name: file for file in recorded if not file.version}
+    for new in listed if taken_over else ():
+        if new.id not in known and (theirs := taken_over.pop(_confluence2md_name(new.name), None)):
+            known[new.id] = replace(theirs, id=new.id, name=new.name)
+    names = {a.id: posixpath.basename(known[a.id].path) for a in listed if a.id in known and known[a.id].path}
+    taken = {fold(name) for name in names.values()}
+    for attachment in listed:
+        if attachment.id in names and known[attachment.id].name == attachment.name:
+            continue
+        own = fold(names.get(attachment.id, ""))
+        # Its old name is free for itself, but stays closed to others until its file has left it.
+        taken.discard(own)
+        names[attachment.id] = attachment_name(attachment.page_id, attachment.id, attachment.name, taken)
+        taken.update((own, fold(names[attachment.id])))
+    return [WantedFile(file, known.get(file.id), directory + names[file.id]) for file in listed]
+
+
+def _confluence2md_name(original: str) -> str:
+    """The `name` that a taken-over file's record has, for an attachment of this name."""
+    return re.sub(r"[\x00-\x1f\x7f]", "", re.sub(r"[ /\\]", "_", original)).strip(".") or "attachment"

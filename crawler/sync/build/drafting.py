@@ -17,16 +17,13 @@ from crawler.markdown import (
 )
 from crawler.model import Comment, Fetched, Node
 from crawler.sync.build.attachments import AttachmentSync
-from crawler.sync.build.body_cache import BodyCache
-from crawler.sync.build.resolver import HostPage, Needs, PageResolver
-from crawler.sync.build.standalone import SinglePageResolver, StandaloneResolver
-from crawler.sync.build.user_names import UserNames
-from crawler.sync.export_view import ExportView, page_info
-from crawler.sync.lookups import Dependencies
+from crawler.sync.build.caches import BodyCache, UserNames
+from crawler.sync.build.resolver import HostPage, Needs, PageResolver, SinglePageResolver, StandaloneResolver
+from crawler.sync.lookups.recording import Dependencies
+from crawler.sync.lookups.view import ExportView, PageFiles, page_info
 from crawler.sync.outcomes import Outcomes
-from crawler.sync.page_files import PageFiles
-from crawler.sync.reporter import Reporter
-from crawler.sync.select.members import Member, holds_text_of
+from crawler.sync.report import Reporter
+from crawler.sync.select import Member, holds_text_of
 from crawler.tasks import compute, together
 
 T = TypeVar("T")

@@ -1,23 +1,33 @@
 """Putting a rendered page and its record together. Pure."""
 
+import re
 from collections.abc import Mapping, Sequence
+from urllib.parse import urlsplit
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from crawler import items
+from crawler.addresses import leads_to_site
 from crawler.model import Comment, Node
 from crawler.sinks.protocol import BuiltPage
 from crawler.state.digests import comments_digest
 from crawler.state.records import UNSET_TIME, PageRecord, SyncState
 from crawler.sync.build.drafting import Draft
-from crawler.sync.build.site_links import site_links
 from crawler.sync.outcomes import Outcomes
 from crawler.sync.place import SiteMap
-from crawler.sync.select.members import Member
+from crawler.sync.select import Member
 
 # Fixed words: the cause, which can differ from run to run, is in the report.
 _COMMENTS_ERROR = "The comments could not be fetched"
+
+
+# A link's target has its parentheses in simple pairs, so a lone one closes the link.
+_URL = re.compile(
+    r"""(\]\(|="|<)?(https?://(?:\\\S|\[[^\s<>"()\[\]]*\](?!\()|[^\s<>"`()|\\\]]|\([^\s<>"()]*\))+)""",
+    re.IGNORECASE,
+)
+_ESCAPE = re.compile(r"\\(\W|_)")
 
 
 class KeptComments(Struct, frozen=True):
@@ -129,3 +139,15 @@ def with_placement(record: PageRecord, site_map: SiteMap) -> PageRecord:
     if facts == (record.targets, record.depth, record.position, record.listed_under):
         return record
     return replace(record, targets=facts[0], depth=facts[1], position=facts[2], listed_under=under)
+
+
+def site_links(markdown: str, site: str, aliases: Sequence[str]) -> tuple[str, ...]:
+    """Read from the finished text, so that those in notes, lists of pages and plain words count too."""
+    hosts = filter(None, (urlsplit(base).hostname for base in (site, *aliases)))
+    lower_case = markdown.lower()
+    if not any(host in lower_case for host in hosts):
+        return ()
+    # An address among words is followed by the punctuation of its sentence.
+    found = (url if opening else url.rstrip(".,;:!?*'") for opening, url in _URL.findall(markdown))
+    urls = dict.fromkeys(_ESCAPE.sub(r"\1", url).replace("&amp;", "&") for url in found)
+    return tuple(url for url in urls if leads_to_site(url, site, aliases))

@@ -3,18 +3,34 @@
 from collections.abc import Iterator, Mapping
 from urllib.parse import quote, urljoin
 
-from msgspec import Struct, field, json
+from msgspec import Struct, field, json, structs
 from msgspec.structs import replace
 
 from crawler.addresses import Address, file_url, page_url, parse_address, title_url
 from crawler.hrefs import rebased, relative_href
-from crawler.markdown.resolver import Branch, FileInfo, FileRef, Link, Newest, PageInfo, PageRef, Source
+from crawler.markdown.resolver import (
+    Branch,
+    FileInfo,
+    FileRef,
+    Link,
+    Newest,
+    OfflineResolver,
+    PageInfo,
+    PageRef,
+    Source,
+)
 from crawler.model import Fetched
 from crawler.state.digests import body_digest, title_key
-from crawler.sync import lookups
-from crawler.sync.export_view import LinkTarget, file_infos, file_subject, list_subject
-from crawler.sync.lookups import Dependencies
-from crawler.sync.page_files import FileTarget, PageFiles
+from crawler.sync.lookups import recording as lookups
+from crawler.sync.lookups.recording import Dependencies
+from crawler.sync.lookups.view import (
+    FileTarget,
+    LinkTarget,
+    PageFiles,
+    file_infos,
+    file_subject,
+    list_subject,
+)
 
 _WITHHELD_TITLE = "Restricted page"
 # What relative links are read against when the site's URL is not known. It is never written.
@@ -287,3 +303,43 @@ class PageResolver(Struct, frozen=True):
 def _plus_or_space(text: str | None) -> list[str | None]:
     """In a file's address, `+` can be itself or stand for a space."""
     return [text, text.replace("+", " ")] if text and "+" in text else [text]
+
+
+class StandaloneResolver(PageResolver, frozen=True):
+    """A page's path is its id here."""
+
+    def page(self, ref: PageRef) -> Link | None:
+        if ref == PageRef() and self.reading.id == self.host.info.id:  # one of its own headings
+            return Link("", self.host.info.title, True, None, self.host.info.id)
+        return super().page(ref)
+
+    def _link(self, target: LinkTarget) -> Link:
+        return Link(self._href(target.path), target.title)
+
+    def _href(self, path: str) -> str:
+        return page_url(self.site, path)
+
+    def _file_link(self, page_id: str, name: str, path: str) -> Link:
+        # An export zip does not say where its site is.
+        href = file_url(self.site, page_id, name)
+        return Link(href, name) if href else OfflineResolver().file(FileRef(name))
+
+    def _rebased(self, branches: list[Branch] | None) -> list[Branch] | None:
+        return branches and [
+            structs.replace(each, href=self._href(each.href))
+            if each.href and "://" not in each.href
+            else each
+            for each in branches
+        ]
+
+
+class SinglePageResolver(StandaloneResolver, frozen=True):
+    """No space was listed, so a list of pages would be wrong. A note takes its place."""
+
+    def authors(self, ref: PageRef, depth: int | None) -> list[str] | None:
+        return super().authors(ref, depth) if depth == 0 else None
+
+    def _unlisted(self, *_: object, **__: object) -> None:
+        return None
+
+    descendants = space_tree = labelled = newest = space_labels = _unlisted

@@ -1,1 +1,1 @@
-"""The first stage: the spaces, their trees, and which target wants what."""
+"""The first stage: finding the pages that a run is about."""

@@ -1,16 +1,17 @@
-"""confluence2md's way of choosing pages: follow links from seeds, one level at a time."""
+"""Following links: to the pages that a crawl reaches from its seeds, and to those that one page shows."""
 
 from collections.abc import Sequence
+from urllib.parse import urljoin
 
-from crawler.addresses import Address
+from crawler.addresses import Address, parse_address
 from crawler.errors import ConversionError, RequestError, SettingsError
-from crawler.model import Node
+from crawler.markdown import GITHUB, Options, parse, render_page
+from crawler.markdown.resolver import FileRef, Link, OfflineResolver, PageRef
+from crawler.model import Body, Node
 from crawler.settings.sections import CrawlSettings
 from crawler.sources.protocol import Source
-from crawler.sync.discover.containers import ContainerFinder
-from crawler.sync.discover.explorer import Explorer, is_listable
-from crawler.sync.discover.link_finder import linked_pages
-from crawler.sync.reporter import Reporter, log
+from crawler.sync.discover.explorer import ContainerFinder, Explorer, is_listable
+from crawler.sync.report import Reporter, log
 from crawler.sync.trees import children_by_parent
 from crawler.tasks import batched, compute, for_each
 
@@ -101,3 +102,60 @@ class LinkCrawl:
                     self.depths[child.id] = depth + 1
                     parents.append(child)
         return pages
+
+
+class _LinkFinder(OfflineResolver):
+    def __init__(self, site: str, aliases: Sequence[str], space_key: str) -> None:
+        self.found: set[Address] = set()
+        self._site = site
+        self._aliases = aliases
+        self._space_key = space_key
+
+    def url(self, url: str) -> Link:
+        try:
+            address = parse_address(urljoin(f"{self._site}/", url), self._site, self._aliases)
+        except ValueError:
+            address = None
+        if address and address.kind in ("page", "blogpost") and not address.side_view:
+            self._note(PageRef(address.id, address.title, address.space_key, address.kind == "blogpost"))
+        return super().url(url)
+
+    def page(self, ref: PageRef) -> Link | None:
+        self._note(ref)
+        return super().page(ref)
+
+    def _note(self, ref: PageRef) -> None:
+        if ref.id:
+            self.found.add(Address(id=ref.id))
+        elif ref.title:
+            key = ref.space_key or self._space_key
+            self.found.add(
+                Address(kind="blogpost" if ref.blogpost else "page", space_key=key, title=ref.title)
+            )
+
+
+class _LenderFinder(OfflineResolver):
+    def __init__(self) -> None:
+        self.found: set[PageRef] = set()
+
+    def file(self, ref: FileRef) -> Link:
+        self.found.add(ref.page)
+        return super().file(ref)
+
+    def _note(self, *refs: object, **_: object) -> None:
+        self.found.update(ref for ref in refs if isinstance(ref, PageRef))
+
+    files = source = _note
+
+
+def borrowed_from(body: Body, options: Options) -> set[PageRef]:
+    """The pages whose text or files the body shows."""
+    finder = _LenderFinder()
+    render_page(parse(body), "", finder, GITHUB, options)
+    return finder.found - {PageRef()}
+
+
+def linked_pages(body: Body, site: str, aliases: Sequence[str], space_key: str) -> set[Address]:
+    finder = _LinkFinder(site, aliases, space_key)
+    render_page(parse(body), "", finder, GITHUB)
+    return finder.found

@@ -12,9 +12,9 @@ from crawler.sources.protocol import Answer, Facts, Known, PageFinder, Source, f
 from crawler.sync.build.drafting import convert
 from crawler.sync.discover.explorer import Explorer, best_match
 from crawler.sync.discover.inventory import Inventory
-from crawler.sync.discover.link_finder import borrowed_from
-from crawler.sync.discover.targets import resolve_exclusions
-from crawler.sync.reporter import Reporter
+from crawler.sync.discover.link_crawl import borrowed_from
+from crawler.sync.report import Reporter
+from crawler.sync.targets import resolve_exclusions
 from crawler.sync.trees import ancestors, with_ancestors
 from crawler.tasks import for_each, together
 

@@ -13,7 +13,7 @@ from crawler.sync.history.cached_source import CachedHistory
 from crawler.sync.history.old_bodies import LostVersionError, OldBodies
 from crawler.sync.history.rendering import PastRenderer
 from crawler.sync.history.timeline import current_version, is_later, new_numbers, with_times
-from crawler.sync.reporter import Reporter
+from crawler.sync.report import Reporter
 
 
 class ChangedPage(Struct, frozen=True):

@@ -6,12 +6,11 @@ from crawler.markdown import Dialect, Options, may_list_pages, parse, render_pag
 from crawler.markdown.resolver import FileRef, Link
 from crawler.model import Body
 from crawler.state.records import PageRecord
+from crawler.sync.build.caches import UserNames
 from crawler.sync.build.drafting import ROW_CHARACTERS, convert
 from crawler.sync.build.resolver import HostPage, Needs, PageResolver
-from crawler.sync.build.user_names import UserNames
-from crawler.sync.export_view import ExportView, page_info
-from crawler.sync.lookups import Dependencies
-from crawler.sync.page_files import PageFiles
+from crawler.sync.lookups.recording import Dependencies
+from crawler.sync.lookups.view import ExportView, PageFiles, page_info
 from crawler.sync.place import SiteMap
 
 

@@ -13,15 +13,15 @@ from crawler.sinks.history.protocol import HistorySink, LastVersion, ReadyVersio
 from crawler.sources.protocol import Source
 from crawler.state.records import PageRecord
 from crawler.state.snapshot import Snapshot
-from crawler.sync.build.user_names import UserNames
-from crawler.sync.export_view import ExportView
+from crawler.sync.build.caches import UserNames
 from crawler.sync.history.reading import ChangedPage, NewVersion, VersionReader
 from crawler.sync.history.rendering import PastRenderer
 from crawler.sync.history.timeline import current_version, earliest_time, is_later
+from crawler.sync.lookups.view import ExportView
 from crawler.sync.outcomes import Outcomes
-from crawler.sync.reporter import Reporter
-from crawler.sync.request import markdown_options
-from crawler.sync.select.members import included_ids
+from crawler.sync.report import Reporter
+from crawler.sync.select import included_ids
+from crawler.sync.targets import markdown_options
 from crawler.tasks import compute, for_each
 
 _OUTAGES = (RequestError, SiteError, AuthError)

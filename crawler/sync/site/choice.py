@@ -13,8 +13,7 @@ from crawler.settings.sections import CrawlSettings
 from crawler.sources.protocol import Source
 from crawler.state.snapshot import Snapshot
 from crawler.sync.discover.explorer import Explorer
-from crawler.sync.discover.targets import resolve_targets, unreadable
-from crawler.sync.request import Request
+from crawler.sync.targets import Request, resolve_targets, unreadable
 
 
 class SpaceChoice(Struct, frozen=True):

@@ -8,10 +8,9 @@ from crawler.result import Change, ExportResult
 from crawler.settings import Settings
 from crawler.sinks.protocol import SiteSink
 from crawler.sync.commit import listings
-from crawler.sync.discover.targets import address_of
 from crawler.sync.outcomes import Outcomes
-from crawler.sync.recorded import recorded_map
-from crawler.sync.request import shown
+from crawler.sync.place import recorded_map
+from crawler.sync.targets import address_of, shown
 from crawler.tasks import compute
 
 

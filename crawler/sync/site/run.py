@@ -21,17 +21,15 @@ from crawler.sources.protocol import Facts, Source
 from crawler.state.snapshot import Snapshot
 from crawler.sync.commit import listings
 from crawler.sync.discover.explorer import Explorer
-from crawler.sync.discover.targets import resolve_exclusions, unreadable
-from crawler.sync.other_spaces import IndexedPage, OtherSpaces, SiteIndex, indexed
+from crawler.sync.lookups.site_index import IndexedPage, OtherSpaces, SiteIndex, indexed
 from crawler.sync.outcomes import Outcomes
 from crawler.sync.pipeline import Pipeline
-from crawler.sync.place import SiteMap
+from crawler.sync.place import SiteMap, recorded_map
 from crawler.sync.plan import make_plan
-from crawler.sync.recorded import recorded_map
-from crawler.sync.reporter import Reporter
-from crawler.sync.request import Request
+from crawler.sync.report import Reporter
 from crawler.sync.site.choice import choose_spaces
 from crawler.sync.site.merging import after_mending, merged
+from crawler.sync.targets import Request, resolve_exclusions, unreadable
 from crawler.tasks import compute
 
 

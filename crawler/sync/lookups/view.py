@@ -1,8 +1,10 @@
 """The export as other pages see it: the answers to the lookups. A local `href` is a path, not yet encoded."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
+from heapq import nlargest
 from urllib.parse import quote, unquote
 
 import msgspec
@@ -13,11 +15,9 @@ from crawler.model import Node, Value
 from crawler.names import fold
 from crawler.state.digests import title_keys
 from crawler.state.records import FileRecord, space_target
-from crawler.sync import space_lists
-from crawler.sync.other_spaces import FarPage
+from crawler.sync.lookups.site_index import FarPage
 from crawler.sync.outcomes import Outcomes
-from crawler.sync.page_files import FileTarget, PageFiles
-from crawler.sync.select.members import Member
+from crawler.sync.select import Member
 
 
 class LinkTarget(Value, frozen=True):
@@ -32,6 +32,25 @@ class Namesake(Value, frozen=True):
     page: LinkTarget
     day: str = ""
     is_current: bool = True
+
+
+class FileTarget(Value, frozen=True):
+    name: str
+    path: str
+    """Empty if the file is not saved."""
+
+
+class PageFiles:
+    """One page's files, by any of their ids and by name."""
+
+    def __init__(self, files: Sequence[FileRecord]) -> None:
+        self.files = files
+        self._by_id = {key: f for f in files for key in (f.file_id, f.id, f.id.removeprefix("att")) if key}
+        self._by_name = {_composed(file.name): file for file in files} | {file.name: file for file in files}
+
+    def find(self, some_id: str, name: str) -> FileTarget | None:
+        file = self._by_id.get(some_id) or self._by_name.get(name) or self._by_name.get(_composed(name))
+        return FileTarget(file.name, file.path) if file and (some_id or name) else None
 
 
 def list_subject(what: str, levels: int | None, with_modified: bool) -> str:
@@ -181,18 +200,18 @@ class ExportView:
             wanted = msgspec.json.decode(subject, type=Newest)
         except msgspec.DecodeError:  # the subject is read back from the manifest
             return None
-        found = space_lists.newest(self._outcomes, wanted)
+        found = newest(self._outcomes, wanted)
         return None if not found and any(map(self._is_far_space, wanted.space_keys)) else found
 
     def space_labels(self, space_key: str) -> dict[str, list[Branch]] | None:
-        return None if self._is_far_space(space_key) else space_lists.by_label(self._outcomes, space_key)
+        return None if self._is_far_space(space_key) else by_label(self._outcomes, space_key)
 
     def authors(self, subject: str) -> list[str] | None:
         page_id, levels, _ = _read_list_subject(subject)
         if (top := self._member(page_id)) is None:
             return None
         members = (member for member, _ in self._outcomes.walk([top], levels))
-        return space_lists.authors(self._outcomes.node(each.id) for each in members if each.node.has_body)
+        return authors(self._outcomes.node(each.id) for each in members if each.node.has_body)
 
     def lineage(self, page_id: str) -> tuple[str, ...]:
         if page_id in self._members:
@@ -275,3 +294,52 @@ def _read_list_subject(subject: str) -> tuple[str, int | None, bool]:
     options, _, what = subject.partition(":")
     levels = options.removesuffix("m")
     return what, int(levels) if levels.isdecimal() else None, levels != options
+
+
+def newest(outcomes: Outcomes, wanted: Newest) -> list[Branch]:
+    def time_of(node: Node) -> str:
+        return node.created_at if wanted.by_creation else node.modified_at
+
+    nodes = (
+        outcomes.node(member.id)
+        for member in _current_pages(outcomes, wanted.space_keys)
+        if (wanted.posts if member.node.kind == "blogpost" else wanted.pages)
+        and _has_labels(member, wanted.labels)
+    )
+    latest = nlargest(wanted.limit, nodes, key=lambda node: (time_of(node), len(node.id), node.id))
+    return [Branch(0, node.title, outcomes.link_path(node.id), time_of(node)[:10]) for node in latest]
+
+
+def by_label(outcomes: Outcomes, space_key: str) -> dict[str, list[Branch]]:
+    labelled = (member for member in _current_pages(outcomes, [space_key]) if member.labels)
+    pages: dict[str, list[Branch]] = {}
+    for member in sorted(labelled, key=lambda member: (member.node.title.casefold(), member.id)):
+        for label in member.labels:
+            pages.setdefault(label, []).append(Branch(0, member.node.title, outcomes.link_path(member.id)))
+    return dict(sorted(pages.items()))
+
+
+def authors(nodes: Iterable[Node]) -> list[str]:
+    """Those of the most pages first."""
+    counts = Counter(user for node in nodes for user in dict.fromkeys((node.created_by, node.modified_by)))
+    return [user for user, _ in counts.most_common() if user]
+
+
+def _current_pages(outcomes: Outcomes, space_keys: Sequence[str]) -> Iterator[Member]:
+    keys = set(map(fold, space_keys))
+    spaces = outcomes.site_map.tree.spaces
+    ids = {s.id for s in spaces if not keys or not keys.isdisjoint({fold(s.key), fold(s.alias or "")})}
+    for member in outcomes.site_map.members.values():
+        if member.space.id in ids and member.node.status == "current" and outcomes.link_path(member.id):
+            yield member
+
+
+def _has_labels(member: Member, terms: Sequence[str]) -> bool:
+    optional = [term for term in terms if term[0] not in "+-"]
+    holds = all((term[1:] in member.labels) == (term[0] == "+") for term in terms if term[0] in "+-")
+    return holds and (not optional or any(label in member.labels for label in optional))
+
+
+def _composed(name: str) -> str:
+    """A body and the attachment list can spell one name in different Unicode forms."""
+    return unicodedata.normalize("NFC", name)

@@ -1,7 +1,7 @@
-"""Listing the targets, and completing their trees."""
+"""The first stage: listing the targets, and completing their trees."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from crawler.model import Node
 from crawler.settings.sections import CrawlSettings
@@ -10,14 +10,11 @@ from crawler.state.records import PageRecord, crawl_target, page_target, space_t
 from crawler.state.snapshot import Record, Snapshot
 from crawler.sync.deletion_guard import guard_deletion
 from crawler.sync.discover import copies
-from crawler.sync.discover.containers import ContainerFinder
-from crawler.sync.discover.explorer import Explorer
+from crawler.sync.discover.explorer import ContainerFinder, Explorer
 from crawler.sync.discover.inventory import Inventory, Targets
 from crawler.sync.discover.link_crawl import LinkCrawl
-from crawler.sync.discover.targets import resolve_exclusions, resolve_targets
-from crawler.sync.discover.unlisted import find_unlisted
-from crawler.sync.reporter import Reporter
-from crawler.sync.request import Request
+from crawler.sync.report import Reporter
+from crawler.sync.targets import Request, resolve_exclusions, resolve_targets
 from crawler.sync.trees import ancestors, children_by_parent, subtree
 from crawler.tasks import compute
 
@@ -178,3 +175,22 @@ def _subtrees(root_ids: Collection[str], nodes: Mapping[str, Node], among: Colle
     children = children_by_parent(nodes.values())
     roots = filter(None, map(nodes.get, root_ids))
     return {node.id for root in roots for node in subtree(root, children) if node.id in among}
+
+
+async def find_unlisted(
+    source: Source, explorer: Explorer, targets: Targets, linked: Iterable[Node], crawl: CrawlSettings
+) -> dict[str, str]:
+    """By page inside the targets: the setting. `linked` are those that a link crawl passed over."""
+    whole, root_ids = {space.id for space in targets.spaces}, {root.id for root in targets.roots}
+    found = list(linked)
+    for space_id in sorted({*whole, *(root.space_id for root in targets.roots)}):
+        # No blog post lies below a page.
+        blogposts = space_id in whole and not crawl.blogposts
+        nodes = await source.unlisted(
+            explorer.spaces[space_id], blogposts=blogposts, archived=not crawl.archived
+        )
+        if nodes and space_id not in whole:
+            known = explorer.nodes | {node.id: node for node in nodes}
+            nodes = [node for node in nodes if any(above.id in root_ids for above in ancestors(node, known))]
+        found += nodes
+    return {node.id: "CRAWLER_BLOGPOSTS" if node.kind == "blogpost" else "CRAWLER_ARCHIVED" for node in found}

@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 
 from crawler.state.digests import digest
-from crawler.sync.export_view import ExportView
+from crawler.sync.lookups.view import ExportView
 
 T = TypeVar("T")
 

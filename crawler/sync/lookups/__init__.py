@@ -1,0 +1,1 @@
+"""What rendering one page may learn about the others."""

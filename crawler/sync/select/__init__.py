@@ -1,1 +1,0 @@
-"""The third stage: which pages the export holds after this run. Pure."""
