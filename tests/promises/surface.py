@@ -1,20 +1,29 @@
 """Describes everything that a program or a script may rely on, one fact a line.
 
-It is run as a script on the first release, and imported for today's code.
+It is run as a script on a release, and imported for today's code.
 """
 
 import dataclasses
 import inspect
+from importlib import import_module
+from importlib.util import find_spec
 from typing import get_args
 
 import crawler
-from crawler import errors, events, result
-from crawler.cli.arguments import command
-from crawler.settings.entries import KEYS
+
+# isort: off
+if __name__ == "__main__":  # Where both releases keep them.
+    from crawler.cli.arguments import command
+    from crawler.settings.names import KEYS
+else:
+    from crawler.cli.arguments import command
+    from crawler.settings.entries import KEYS
+
+MODULES = ["crawler", "crawler.errors", "crawler.events", "crawler.result", "crawler.items"]
 
 
 def facts():
-    for module in (crawler, errors, events, result):
+    for module in map(import_module, filter(find_spec, MODULES)):
         for name in _public_names(module):
             yield from _of_value(f"{module.__name__}.{name}", getattr(module, name))
     yield from _of_signature("crawler.Settings.load", crawler.Settings.load)

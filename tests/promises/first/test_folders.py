@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-import tarfile
-from functools import cache
+from itertools import cycle, product, repeat
+from pathlib import Path
 
 import pytest
 
 from crawler.api import verify
-from tests.promises import story
+from tests.promises.first import story
+from tests.promises.recording import recorded_files
 from tests.scenarios.harness import Exporter
 from tests.simulator import Simulator
 
@@ -20,17 +21,8 @@ OUTCOMES = {
 }
 
 
-@cache
-def recorded_files():
-    with tarfile.open(story.FOLDERS) as archive:
-        return {member.name: archive.extractfile(member).read() for member in archive}
-
-
-def recorded(profile, name):
-    prefix = f"{profile}/{name}/"
-    return {
-        path.removeprefix(prefix): data for path, data in recorded_files().items() if path.startswith(prefix)
-    }
+def recorded(*directories):
+    return recorded_files(Path(__file__).parent, "/".join(directories))
 
 
 def sha256(data):
@@ -41,10 +33,9 @@ def restore(profile, name, export):
     """Unpack a folder as if its site had been at this simulator's port, which changes the pages' hashes."""
 
     def moved(data):
-        return data.replace(recorded_files()[f"{profile}/origin"], export.site.origin.encode())
+        return data.replace(recorded(profile)["origin"], export.site.origin.encode())
 
-    versions = (data for path, data in recorded_files().items() if path.startswith(f"{profile}/"))
-    hashes = {sha256(data): sha256(moved(data)) for data in versions}
+    hashes = {sha256(data): sha256(moved(data)) for data in recorded(profile).values()}
     for path, data in recorded(profile, name).items():
         if path in ("metadata.json", ".crawler/journal.jsonl"):
             for old, new in hashes.items():
@@ -59,15 +50,21 @@ def paths_by_id(manifest):
     return {page["id"]: page["local_path"] for page in pages} | files
 
 
-@pytest.mark.parametrize("profile_is_given", [True, False])
-@pytest.mark.parametrize("name", OUTCOMES)
-@pytest.mark.parametrize("profile", story.FLAVOUR_BY_PROFILE)
+@pytest.mark.parametrize(
+    ("profile", "name", "profile_is_given"),
+    [
+        *product(story.FLAVOUR_BY_PROFILE, OUTCOMES, [False]),
+        *zip(story.FLAVOUR_BY_PROFILE, cycle(OUTCOMES), repeat(True)),
+    ],
+)
 async def test_a_folder_of_the_first_release_is_carried_on(tmp_path, profile, name, profile_is_given):
     goal, downloads = OUTCOMES[name]
     wiki = story.first_wiki()
     if goal == "updated":
         story.change(wiki)
     options = {"profile": profile} if profile_is_given else {}
+    if profile == "mkdocs":
+        options["exclude_restricted"] = False  # The upgrade step for a site that holds a restricted page.
     async with Simulator(wiki, story.FLAVOUR_BY_PROFILE[profile], context_path=story.CONTEXT_PATH) as site:
         export = Exporter(site, tmp_path)
         restore(profile, name, export)

@@ -1,10 +1,7 @@
 """The wiki behind the recorded folders, and how it changed. Ids count up, so add nothing in the middle."""
 
-from pathlib import Path
-
 from tests.simulator import Wiki, bodies
 
-FOLDERS = Path(__file__).with_name("folders.tar.xz")
 FLAVOUR_BY_PROFILE = {"flat": "cloud", "tree": "datacenter", "mkdocs": "cloud", "obsidian": "datacenter"}
 CONTEXT_PATH = "/confluence"
 UNFINISHED_FILE = "slow.bin"

@@ -1,18 +1,14 @@
 """Records the first release's folders and public surface. The argument is a folder that holds its code."""
 
-import io
 import shutil
 import subprocess
 import sys
-import tarfile
-import tempfile
 import time
 from pathlib import Path
 
-from tests.promises import story
+from tests.promises.first import story
+from tests.promises.recording import record
 from tests.simulator import Simulator, faults, process_environment
-
-HERE = Path(__file__).parent
 
 
 def export(release, site, folder, profile, *, killed=False):
@@ -43,22 +39,5 @@ def record_folders(release, root):
             (folders / "origin").write_text(site.origin)
 
 
-def main(release):
-    surface = subprocess.run(
-        [sys.executable, HERE / "surface.py"],
-        env=process_environment() | {"PYTHONPATH": release},
-        check=True,
-        capture_output=True,
-    )
-    (HERE / "surface.txt").write_bytes(surface.stdout)
-    with tempfile.TemporaryDirectory() as scratch, tarfile.open(story.FOLDERS, "w:xz") as archive:
-        record_folders(release, Path(scratch))
-        for path in sorted(Path(scratch).rglob("*")):
-            if path.is_file() and path.name != "report.json":
-                member = tarfile.TarInfo(path.relative_to(scratch).as_posix())
-                member.size = path.stat().st_size
-                archive.addfile(member, io.BytesIO(path.read_bytes()))
-
-
 if __name__ == "__main__":
-    main(str(Path(sys.argv[1]).resolve()))
+    record(Path(__file__).parent, sys.argv[1], record_folders)
