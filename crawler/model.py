@@ -61,7 +61,7 @@ class Node(Value, frozen=True):
     status: str = "current"
     version: int = 0
     live: bool = False
-    """A live doc: its body can change within one version."""
+    """Its body can change within one version: a live doc, or a page of an HTML export, whose version is 0."""
     created_at: str = ""
     created_by: str = ""
     modified_at: str = ""
@@ -105,7 +105,7 @@ NO_NAMES = Audience()
 
 class Body(Value, frozen=True):
     text: str
-    format: BodyFormat
+    format: BodyFormat | Literal["html"]
 
 
 class Fetched(Value, frozen=True):

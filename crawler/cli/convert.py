@@ -4,6 +4,7 @@ import io
 import json
 import sys
 from pathlib import Path
+from typing import Literal
 
 from crawler.cli.arguments import Invocation
 from crawler.cli.output import print_document
@@ -24,13 +25,21 @@ async def convert(invocation: Invocation) -> int:
         raise ConversionError(
             f"Cannot convert {shown_as}: it is not Unicode text; save it as UTF-8"
         ) from None
-    body_format = invocation.body_format or ("adf" if body.lstrip().startswith("{") else "storage")
+    body_format = invocation.body_format or _likely_format(name, body)
     try:
         markdown = to_markdown(body, body_format)
     except ConversionError as error:
         raise ConversionError(f"Cannot convert {shown_as} as --format {body_format}: {error}") from None
     print_document(invocation, {"markdown": markdown}, markdown)
     return 0
+
+
+def _likely_format(name: str, body: str) -> Literal["adf", "storage", "html"]:
+    start = body.lstrip()[:20].lower()
+    if start.startswith("{"):
+        return "adf"
+    is_whole_page = start.startswith(("<!doctype html", "<html")) and "<ac:structured-macro" not in body
+    return "html" if is_whole_page or (name.endswith((".html", ".htm")) and "<ac:" not in body) else "storage"
 
 
 def _read(name: str) -> str:

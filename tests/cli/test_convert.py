@@ -25,6 +25,12 @@ def test_either_format_is_recognised_however_it_was_saved(run, monkeypatch, enco
     assert [run("convert", "a"), run("convert", "b")] == [(0, MARKDOWN, ""), (0, "Hello\n", "")]
 
 
+def test_rendered_html_is_known_by_its_name_or_its_start(run):
+    Path("part.html").write_text("<p>Words</p><script>go()</script>")
+    Path("whole").write_text('<!DOCTYPE html><p>Menu</p><div id="main-content">Words</div>')
+    assert run("convert", "part.html") == run("convert", "whole") == (0, "Words\n", "")
+
+
 def test_the_format_can_be_given(run):
     Path("body").write_text("{name} is text")
     assert run("convert", "body", "--format", "storage") == (0, "{name} is text\n", "")

@@ -13,8 +13,8 @@ MAX_BYTES = 50 * 1024 * 1024
 
 def parse(body: Body) -> Document:
     """Raises ConversionError for ADF that is not JSON, and for a body that is too deep or too large."""
-    if body.format not in ("adf", "storage"):
-        raise ConversionError(f"unknown body format {body.format!r}; use 'adf' or 'storage'")
+    if body.format not in ("adf", "storage", "html"):
+        raise ConversionError(f"unknown body format {body.format!r}; use 'adf', 'storage' or 'html'")
     if not isinstance(body.text, str):
         raise ConversionError(f"the body is of type {type(body.text).__name__}; pass it as a string")
     if len(body.text) > MAX_BYTES or len(body.text.encode(errors="surrogatepass")) > MAX_BYTES:
@@ -24,6 +24,10 @@ def parse(body: Body) -> Document:
         return Document(())
     if body.format == "adf":
         nodes = read_adf(source)
+    elif body.format == "html":
+        from crawler.markdown.readers.rendered import read_html
+
+        nodes = read_html(source)
     else:
         from crawler.markdown.readers.storage import read_storage  # most exports from Cloud never need it
 

@@ -33,7 +33,11 @@ _SPACES = re.compile(r"[ \t\r\n]+")
 
 
 def read_storage(source: str) -> list[Node]:
-    return _apart(_content(parse_xhtml(source, _TAGS), 0, None))
+    return read_elements(parse_xhtml(source, _TAGS))
+
+
+def read_elements(root: Element) -> list[Node]:
+    return _apart(_content(root, 0, None))
 
 
 def _content(parent: Element, style: int, link: Target | None) -> list[Node]:

@@ -1,0 +1,436 @@
+"""Reads the HTML that Confluence renders, by turning it back into the elements of storage format.
+
+Each macro is known by its classes and never by its words, which are in the site's language. What only
+serves the browser, such as icons, forms and scripts, is left out.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from itertools import accumulate, dropwhile
+from urllib.parse import parse_qs, unquote
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from crawler.markdown.readers.storage import read_elements
+from crawler.markdown.readers.xhtml import Element, decoded
+from crawler.markdown.tree import MAX_DEPTH, Node, too_deep
+
+Content = list[Element | str]
+Attributes = dict[str, str]
+
+PAGE_ID = "data-exported-page"
+"""Set on a link by whoever knows which page it leads to. Its `href` then holds only the fragment."""
+FILE_NAME, FILE_OWNER = "data-linked-resource-default-alias", "data-linked-resource-container-id"
+SECTIONS = ".pageSection:has(> * > #attachments, > #attachments, > * > #comments, > #comments)"
+"""Selects the lists of files and of comments that an export puts under a page."""
+
+_ERRORS = (
+    ".jim-error-message, .aui-message-error, .aui-message.error, div.error, span.error, .macro-error, "
+    ".wysiwyg-unknown-macro, img[src*='/placeholder/error'], img[src*='/placeholder/unknown-macro']"
+)
+_SELF_CLOSED = re.compile(r"""<(?!br\b)([a-z][\w:-]*+)((?:\s(?:[^<>"'/]++|"[^"<]*+"|'[^'<]*+')*+)?)/>""")
+_NESTING = re.compile(r"<(/?)(?!(?:p|li|t[dhr]|br|hr|img|col|input|option)\b)[a-z]", re.IGNORECASE)
+_MOST_OPEN_TAGS = 5000
+_SPACES = re.compile(r"[ \t\r\n\f]+")
+_NOT_DISPLAYED = re.compile(r"display:\s*none")
+_SHOWN_ON_CLICK = re.compile(r"tab|pane|card|cloak|expand|chart-body")
+_COLOUR_RULE = re.compile(r"(?<!\] )\[data-colorid=(\w+)\]\{(color:[^{}]*)\}")
+_BRUSH = re.compile(r"brush:\s*([^;\s]+)")
+_SURELY_JAVA = re.compile(r"^(?:import|package) [a-z]+\.[\w.*]+;|System\.out\.|void main\(String", re.M)
+_APP_MACRO = re.compile(r"__([\w.-]*[a-zA-Z])")
+_SIGNED_MEDIA = re.compile(r"https://api\.media\.atlassian\.com/.*[?&]token=")
+_NOT_EXPORTED = "We don't have a way to export this macro."
+"""Cloud puts it in a bare `div`, so there is nothing else to know it by."""
+_HEADINGS = "h1, h2, h3, h4, h5, h6"
+
+_UNSEEN_TAGS = frozenset(
+    {"style", "noscript", "template", "head", "title", "colgroup", "map"}
+    | {"input", "button", "select", "textarea"}
+)
+_UNSEEN_CLASSES = frozenset(
+    {"aui-icon", "confluence-information-macro-icon", "expand-control-icon", "assistive"}
+    # Around Jira's tables, and around lists of pages and of updates.
+    | {"refresh-macro", "refresh-action-group", "refresh-action", "jim-sortable-dark-layout", "label-details"}
+    | {"more-link-container", "update-item-icon", "update-item-profile", "userLogoLink", "userLogo"}
+    | {"search-macro", "create-from-template-button", "plugin_pagetree_search", "gliffy-chrome-container"}
+)
+_PANELS = {
+    **{f"confluence-information-macro-{name}": name for name in ("tip", "note", "warning")},
+    # Before Confluence 5.8.
+    "success": "tip",
+    "warning": "note",
+    "problem": "warning",
+    **{f"{name}Macro": name for name in ("tip", "note", "warning")},
+}
+_LOZENGES = {
+    f"aui-lozenge-{kind}": colour
+    for colour, kinds in {
+        "Green": "success",
+        "Red": "error removed",
+        "Yellow": "current moved",
+        "Blue": "complete inprogress",
+        "Purple": "progress new",
+    }.items()
+    for kind in kinds.split()
+}
+
+
+def parse_html(source: str) -> LexborHTMLParser:
+    """Confluence closes empty elements as XML does. As HTML, a `<div/>` would enclose all that follows."""
+    source = _SELF_CLOSED.sub(r"<\1\2></\1>", source)
+    # A parser's time grows with the square of the depth.
+    if source.count("<") > _MOST_OPEN_TAGS:
+        depths = accumulate(
+            _NESTING.findall(source), lambda n, end: max(n - 1, 0) if end else n + 1, initial=0
+        )
+        if max(depths) > _MOST_OPEN_TAGS:
+            raise too_deep()
+    return LexborHTMLParser(source)
+
+
+def read_html(source: str) -> list[Node]:
+    """Of a whole page, only its body is read."""
+    document = parse_html(source)
+    top = document.css_first("#main-content") or document.body
+    for section in document.css(SECTIONS):
+        section.decompose()
+    return read_elements(Element("", {}, _Restorer(document).content(top)))
+
+
+def shows_an_error(source: str) -> bool:
+    """Whether the site has rendered an error box, or the stand-in for what only a browser can fetch."""
+    stand_in = parse_html(source).css_first(f"{_ERRORS}, .issue-placeholder, .ap-container")
+    return stand_in is not None or _NOT_EXPORTED in source
+
+
+def words(node: LexborNode | None) -> str:
+    return " ".join(node.text().split()) if node else ""
+
+
+def _macro(name: str, body: Content | None = None, /, **parameters: Element | str) -> Element:
+    children: Content = [Element("ac:parameter", {"ac:name": k}, [v]) for k, v in parameters.items() if v]
+    return Element("ac:structured-macro", {"ac:name": name}, [*children, *(body or ())])
+
+
+def _adf(kind: str, body: Content, **values: str) -> Element:
+    attributes = [Element("ac:adf-attribute", {"key": key}, [value]) for key, value in values.items()]
+    return Element("ac:adf-node", {"type": kind}, [*attributes, *body])
+
+
+def _page(page_id: str) -> Element:
+    return Element("ri:content-entity", {"ri:content-id": page_id}, [])
+
+
+def _file(name: str, owner: str = "") -> Element:
+    return Element("ri:attachment", {"ri:filename": name}, [_page(owner)] if owner else [])
+
+
+def _named_file(attrs: Attributes) -> Element | None:
+    is_file = attrs.get(FILE_NAME) and attrs.get("data-linked-resource-type", "attachment") == "attachment"
+    return _file(attrs[FILE_NAME], attrs.get(FILE_OWNER, "")) if is_file else None
+
+
+def _classes(attrs: Attributes) -> list[str]:
+    return attrs.get("class", "").split()
+
+
+def _child(node: LexborNode, *classes: str) -> LexborNode | None:
+    """Only a direct child, since a macro's body can hold another of its kind."""
+    return next((c for c in node.iter() if not {*classes}.isdisjoint(c.attrs.sget("class").split())), None)
+
+
+def _is_blank(content: Iterable[Element | str]) -> bool:
+    return all(
+        not each.strip()
+        if isinstance(each, str)
+        else each.tag in ("div", "span") and _is_blank(each.children)
+        for each in content
+    )
+
+
+class _Restorer:
+    """Each method gives the storage format of one rendered element."""
+
+    def __init__(self, document: LexborHTMLParser) -> None:
+        self._document = document
+        self._depth = 0
+        self._in_pre = False
+
+    def content(self, parent: LexborNode | None, but: LexborNode | None = None) -> Content:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise too_deep()
+        content: Content = []
+        node = parent.first_child if parent else None
+        while node is not None:
+            if (text := node.text_content) is not None:
+                content.append(text if self._in_pre else _SPACES.sub(" ", text))
+            elif node.is_element_node and not (but and but.mem_id == node.mem_id):
+                content += self._element(node)
+            node = node.next
+        self._depth -= 1
+        return content
+
+    def _element(self, node: LexborNode) -> Content:
+        tag = node.tag or ""
+        if tag in _UNSEEN_TAGS:
+            return []
+        attrs = {name: value or "" for name, value in node.attributes.items()}
+        if attrs:
+            classes = _classes(attrs)
+            is_hidden = (
+                "hidden" in classes or "hidden" in attrs or _NOT_DISPLAYED.search(attrs.get("style", ""))
+            )
+            if not _UNSEEN_CLASSES.isdisjoint(classes) or (
+                is_hidden and not _SHOWN_ON_CLICK.search(attrs.get("class", ""))
+            ):
+                return []
+            if restore := next((each for name, each in _BY_CLASS.items() if name in classes), None):
+                return restore(self, node, attrs)
+            if colour_id := attrs.get("data-colorid"):
+                attrs["style"] = self._colours.get(colour_id, "")
+        if restore := _BY_TAG.get(tag):
+            return restore(self, node, attrs)
+        content = self.content(node)
+        if (name := attrs.get("data-macro-name")) and _is_blank(content):
+            return [_macro(name)]  # a script would have filled it
+        if tag == "div" and content == [_NOT_EXPORTED]:
+            return [_macro("app")]
+        return [Element("span" if ":" in tag else tag, attrs, content)]
+
+    @cached_property
+    def _colours(self) -> dict[str, str]:
+        """Cloud keeps the colours of text in a style sheet."""
+        return dict(_COLOUR_RULE.findall(" ".join(style.text() for style in self._document.css("style"))))
+
+    @cached_property
+    def _headings(self) -> dict[str, tuple[int, str]]:
+        """The level and the words of each, by its id."""
+        found = self._document.css(_HEADINGS)
+        return {unquote(each.id): (int(str(each.tag)[1]), words(each)) for each in found if each.id}
+
+    def code_panel(self, node: LexborNode, attrs: Attributes) -> Content:
+        title = words(node.css_first(".codeHeader b, .code-title") or _child(node, "panelHeader"))
+        source = node.css_first("pre, script[type=syntaxhighlighter]")
+        return [_code(source, title)] if source else self.content(node)
+
+    def pre(self, node: LexborNode, attrs: Attributes) -> Content:
+        if _brush(node):
+            return [_code(node)]
+        outer, self._in_pre = self._in_pre, True
+        content = self.content(node)
+        self._in_pre = outer
+        return [Element("pre", attrs, content)]
+
+    def script(self, node: LexborNode, attrs: Attributes) -> Content:
+        return [_code(node)] if attrs.get("type") == "syntaxhighlighter" else []
+
+    def message(self, node: LexborNode, attrs: Attributes) -> Content:
+        name = next((_PANELS[each] for each in _classes(attrs) if each in _PANELS), "info")
+        if node.tag == "table":  # its first cell holds an icon
+            cells = [*row.iter()] if (row := node.css_first("tr")) else []
+            return [_macro(name, self.content(cells[-1] if cells else None))]
+        title = _child(node, "title")
+        return [_macro(name, self.content(node, but=title), title=words(title))]
+
+    def panel(self, node: LexborNode, attrs: Attributes) -> Content:
+        if "code" in _classes(attrs):
+            return self.code_panel(node, attrs)
+        header = _child(node, "panelHeader")
+        body = self.content(node, but=header)
+        # The colour of its border is all that tells Cloud's purple note from a panel in a chosen colour.
+        if "#998dd9" in attrs.get("style", "").lower() and not header:
+            return [_adf("panel", body, panelType="note")]
+        return [_macro("panel", body, title=words(header))]
+
+    def expand(self, node: LexborNode, attrs: Attributes) -> Content:
+        control = _child(node, "expand-control")
+        title = words(control and (control.css_first(".expand-control-text") or control))
+        return [_macro("expand", self.content(node, but=control), title=title)]
+
+    def properties(self, node: LexborNode, attrs: Attributes) -> Content:
+        return [_macro("details", self.content(node))]
+
+    def status(self, node: LexborNode, attrs: Attributes) -> Content:
+        colour = next((_LOZENGES[each] for each in _classes(attrs) if each in _LOZENGES), "")
+        return [_macro("status", title=title, colour=colour)] if (title := words(node)) else []
+
+    def jira_issue(self, node: LexborNode, attrs: Attributes) -> Content:
+        link = node.css_first("a[href]")
+        if link is None:
+            return self.content(node)
+        url = link.attrs.sget("href").removesuffix("?src=confmacro")
+        content: Content = [Element("a", {"href": url}, [attrs.get("data-jira-key") or words(link)])]
+        if node.css_first(".issue-placeholder") is None:
+            if summary := words(node.css_first(".summary")):
+                content.append(f" {summary}")
+            if status := node.css_first(".aui-lozenge"):
+                content += [" ", *self._element(status)]
+        return content
+
+    def jira_error(self, node: LexborNode, attrs: Attributes) -> Content:
+        return [_macro("jira", key=attrs.get("data-jira-key", ""))]
+
+    def app(self, node: LexborNode, attrs: Attributes) -> Content:
+        """An app's macro is an empty frame."""
+        in_id = _APP_MACRO.search(attrs.get("id", ""))
+        return [_macro(attrs.get("data-macro-name") or (in_id[1] if in_id else "app"))]
+
+    def toc(self, node: LexborNode, attrs: Attributes) -> Content:
+        """Its settings are gone, but which headings it lists tells them."""
+        ids = (unquote(link.attrs.sget("href").partition("#")[2]) for link in node.css("a[href]"))
+        listed = {self._headings[each] for each in ids if each in self._headings}
+        if not listed:
+            return [_macro("toc")]
+        first, last, titles = min(listed)[0], max(listed)[0], {title for _, title in listed}
+        others = {title for level, title in self._headings.values() if first <= level <= last} - titles
+        left_out = "|".join(re.escape(title).replace(r"\|", ".") for title in sorted(others))
+        return [_macro("toc", minlevel=str(first), maxlevel=str(last), exclude=left_out)]
+
+    def chart(self, node: LexborNode, attrs: Attributes) -> Content:
+        """Cloud leaves the picture on its own servers."""
+        picture = node.css_first("img")
+        if picture and _SIGNED_MEDIA.match(picture.attrs.sget("src")):
+            return [_macro("chart", self.content(node.css_first(".chart-body-wrapper")))]
+        return [Element("div", {}, self.content(node))]
+
+    def page_tree(self, node: LexborNode, attrs: Attributes) -> Content:
+        """A script would have filled it, from these fields."""
+        fields = {each.attrs.sget("name"): each.attrs.sget("value") for each in node.css("input")}
+        root = _page(fields["rootPageId"]) if fields.get("rootPageId") else ""
+        return [_macro("pagetree", root=root, spacekey=fields.get("spaceKey", ""))]
+
+    def attachments(self, node: LexborNode, attrs: Attributes) -> Content:
+        """Its table is mostly controls."""
+        links = {link.attrs.sget("href"): link for link in node.css("a.filename")}
+        items: Content = [Element("li", {}, self._element(link)) for link in links.values()]
+        return [Element("ul", {}, items) if items else _macro("attachments")]
+
+    def labelled_pages(self, node: LexborNode, attrs: Attributes) -> Content:
+        for space_name in node.css(".details > span.smalltext"):
+            space_name.decompose()
+        entries = (item.css_first(".details") or item for item in node.iter())
+        return [Element("ul", {}, [Element("li", {}, self.content(entry)) for entry in entries])]
+
+    def tasks(self, node: LexborNode, attrs: Attributes) -> Content:
+        content = self.content(node)
+        for index, item in enumerate(content):
+            if isinstance(item, Element) and item.tag == "li":
+                state: Content = ["complete"] if "checked" in item.get("class").split() else []
+                content[index] = Element(
+                    "ac:task", {}, [Element("ac:task-status", {}, state), *item.children]
+                )
+        return [Element("ac:task-list", {}, content)]
+
+    def decisions(self, node: LexborNode, attrs: Attributes) -> Content:
+        return [_adf("decision-list", [_adf("decision-item", self.content(item)) for item in node.iter()])]
+
+    def anchor(self, node: LexborNode, attrs: Attributes) -> Content:
+        """Cloud nests two: the outer has the page's title before the name."""
+        is_outer = _child(node, "confluence-anchor-link") is not None
+        return [*([] if is_outer else [Element("a", {"name": attrs.get("id", "")}, [])]), *self.content(node)]
+
+    def mention(self, node: LexborNode, attrs: Attributes) -> Content:
+        return [f"@{words(node).removeprefix('@') or attrs.get('data-username') or 'unknown'}"]
+
+    def only_words(self, node: LexborNode, attrs: Attributes) -> Content:
+        """For a link to someone's profile, or to the form that would create a page."""
+        return self.content(node)
+
+    def file_wrapper(self, node: LexborNode, attrs: Attributes) -> Content:
+        """The Cloud editor gives a layout to the images that are blocks."""
+        return [Element("div" if re.search(r"\bimage-", attrs["class"]) else "span", {}, self.content(node))]
+
+    def link(self, node: LexborNode, attrs: Attributes) -> Content:
+        if file := _named_file(attrs):
+            preview = node.css_first("img[src*=thumbnail]:not(.confluence-embedded-image)")
+            if preview or "confluence-embedded-file" in _classes(attrs):
+                return [_macro("view-file", name=file)]
+            return [Element("ac:link", {}, [file, *self.content(node)])]
+        if page_id := attrs.get(PAGE_ID):
+            anchor = attrs.get("href", "").removeprefix("#")
+            return [Element("ac:link", {"ac:anchor": anchor}, [_page(page_id), *self.content(node)])]
+        if "href" in attrs:
+            attrs["href"] = attrs["href"].strip().removesuffix("?src=confmacro")
+        return [Element("a", attrs, self.content(node))]
+
+    def image(self, node: LexborNode, attrs: Attributes) -> Content:
+        source = attrs["src"] = attrs.get("data-image-src") or attrs.get("src", "")
+        if "icon" in _classes(attrs):  # Jira's, for a type or a priority, which need a sign-in
+            return [attrs.get("alt", "")]
+        file = _named_file(attrs)
+        if file is None and _SIGNED_MEDIA.match(source):  # its token is a secret, and lasts an hour
+            file = _file(parse_qs(source).get("name", [""])[0])
+        elif file is None and "/placeholder/unknown-attachment" in source:
+            file = _file(attrs.get("title", ""))
+        if file is None:
+            return [Element("img", attrs, [])]
+        for side in ("width", "height"):
+            attrs[f"ac:original-{side}"] = attrs.get(f"data-{side}", "")
+        attrs["ac:thumbnail"] = str("confluence-thumbnail" in _classes(attrs)).lower()
+        return [Element("ac:image", attrs, [file])]
+
+    def rows(self, node: LexborNode, attrs: Attributes) -> Content:
+        """Jira's tables have an empty row above their header."""
+        return [*dropwhile(lambda row: isinstance(row, str) or _is_blank(row.children), self.content(node))]
+
+    def drawing(self, node: LexborNode, attrs: Attributes) -> Content:
+        """Inline SVG is an icon, unless it has words."""
+        return [_macro("svg")] if node.css_first("text") else []
+
+    def time(self, node: LexborNode, attrs: Attributes) -> Content:
+        return [attrs.get("datetime") or words(node)]
+
+
+def _brush(node: LexborNode) -> str:
+    found = _BRUSH.search(node.attrs.sget("data-syntaxhighlighter-params") or node.attrs.sget("class"))
+    return found[1] if found else ""
+
+
+def _code(node: LexborNode, title: str = "") -> Element:
+    for line_break in node.css("br"):
+        line_break.replace_with("\n")
+    text, language = node.text(), _brush(node)
+    if node.tag == "script":
+        text = decoded(text.removeprefix("<![CDATA[").removesuffix("]]>"))
+    # Confluence says Java of all code whose author chose no language.
+    if language == "java" and not _SURELY_JAVA.search(text):
+        language = ""
+    return _macro("code", [Element("ac:plain-text-body", {}, [text])], language=language, title=title)
+
+
+_Restore = Callable[[_Restorer, LexborNode, Attributes], Content]
+_BY_TAG: Mapping[str, _Restore] = {
+    "a": _Restorer.link,
+    "img": _Restorer.image,
+    "pre": _Restorer.pre,
+    "script": _Restorer.script,
+    "svg": _Restorer.drawing,
+    "tbody": _Restorer.rows,
+    "time": _Restorer.time,
+}
+_BY_CLASS: Mapping[str, _Restore] = {
+    # Of an element's classes, the one that stands first here counts.
+    **dict.fromkeys(("codeContent", "preformatted"), _Restorer.code_panel),
+    **dict.fromkeys(("confluence-information-macro", "information-macro"), _Restorer.message),
+    **dict.fromkeys(("infoMacro", "tipMacro", "noteMacro", "warningMacro"), _Restorer.message),
+    "panel": _Restorer.panel,
+    "expand-container": _Restorer.expand,
+    "plugin-tabmeta-details": _Restorer.properties,
+    **dict.fromkeys(("status-macro", "aui-lozenge"), _Restorer.status),
+    "jim-error-message": _Restorer.jira_error,
+    "jira-issue": _Restorer.jira_issue,
+    "ap-container": _Restorer.app,
+    **dict.fromkeys(("toc-macro", "client-side-toc-macro"), _Restorer.toc),
+    "chart-macro": _Restorer.chart,
+    "plugin_pagetree": _Restorer.page_tree,
+    "plugin_attachments_container": _Restorer.attachments,
+    "content-by-label": _Restorer.labelled_pages,
+    "inline-task-list": _Restorer.tasks,
+    "decision-list": _Restorer.decisions,
+    "confluence-anchor-link": _Restorer.anchor,
+    "user-mention": _Restorer.mention,
+    **dict.fromkeys(("confluence-userlink", "createlink"), _Restorer.only_words),
+    "confluence-embedded-file-wrapper": _Restorer.file_wrapper,
+}
