@@ -10,6 +10,9 @@ from msgspec.structs import replace
 
 from crawler.model import Kind, Node, Value
 
+MADE_UP_IDS = range(9 * 10**15, 2**53)
+"""For pages that have no id in an HTML export: far above Confluence's own, yet exact as JSON numbers."""
+
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _DAY = r"(?P<day>\d{4}/\d\d/\d\d)"
 _MOBILE_VIEW = "/plugins/servlet/mobile"
@@ -86,9 +89,15 @@ def leads_to_site(url: str, site: str, aliases: Iterable[str] = ()) -> bool:
     return parts is not None and next(_paths_below(parts, (site, *aliases)), None) is not None
 
 
+def _is_made_up(page_id: str) -> bool:
+    """No site knows such a page, so it has no address."""
+    return len(page_id) == 16 and page_id.isdecimal() and int(page_id) in MADE_UP_IDS
+
+
 def page_url(site: str, page_id: str) -> str:
     """Empty, like each address below, if it is not known where the site is."""
-    return site and f"{site}/pages/viewpage.action?pageId={quote(page_id, safe='')}"
+    url = f"{site}/pages/viewpage.action?pageId={quote(page_id, safe='')}"
+    return url if site and not _is_made_up(page_id) else ""
 
 
 def container_url(site: str, space_key: str, node: Node) -> str:
@@ -102,12 +111,13 @@ def title_url(site: str, space_key: str, title: str | None, posting_day: str | N
 
 
 def file_url(site: str, page_id: str, name: str) -> str:
-    return site and f"{site}/download/attachments/{quote(page_id, safe='')}/{quote(name, safe='')}"
+    url = f"{site}/download/attachments/{quote(page_id, safe='')}/{quote(name, safe='')}"
+    return url if site and not _is_made_up(page_id) else ""
 
 
 def tiny_url(site: str, page_id: str) -> str | None:
     """None for an id that is not a number of 64 bits."""
-    if not (page_id.isascii() and page_id.isdecimal() and 0 < int(page_id) < 2**64):
+    if _is_made_up(page_id) or not (page_id.isascii() and page_id.isdecimal() and 0 < int(page_id) < 2**64):
         return None
     code = base64.b64encode(int(page_id).to_bytes(8, "little"), altchars=_TINY_CHARACTERS)
     return f"{site}/x/{code.decode().rstrip('=A')}"

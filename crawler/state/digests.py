@@ -25,10 +25,18 @@ def body_digest(fetched: Fetched) -> str:
 def comments_digest(comments: Collection[Comment | CommentRow]) -> str:
     """The resolved footer threads are a part of their own, as search may not say which they are."""
     threads = [
-        (c.id, c.version, c.parent_id or "", c.inline, c.inline and bool(c.resolved)) for c in comments
+        (c.id, _comment_version(c), c.parent_id or "", c.inline, c.inline and bool(c.resolved))
+        for c in comments
     ]
     resolved = sorted(c.id for c in comments if c.resolved and not c.inline)
     return digest(sorted(threads)) + (f"+{digest(resolved)}" if resolved else "")
+
+
+def _comment_version(comment: Comment | CommentRow) -> int | str:
+    """An HTML export has no versions, so there the text stands for one."""
+    return (
+        digest(comment.body.text) if isinstance(comment, Comment) and not comment.version else comment.version
+    )
 
 
 def comments_match(rows: Collection[Comment | CommentRow], known_digest: str) -> bool:

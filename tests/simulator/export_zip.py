@@ -196,6 +196,7 @@ class _Writer:
             contentStatus=_STATUSES.get(node.status, node.status),
             space=reference("Space", node.space.id),
             **({} if node.type == "blogpost" else place),
+            **({"isFolder": "true"} if node.type == "folder" else {}),
         )
         for name in node.labels:
             yield xml_object("Label", label := next(self.ids), name=name, namespace="global")

@@ -17,7 +17,12 @@ from anyio import from_thread, to_thread
 if TYPE_CHECKING:
     from crawler.sources.archive.source import ArchiveSource
 
-FORMS = {"entities.xml": "xml_form", "content.csv.gz": "csv_form", "content.csv": "csv_form"}
+FORMS = {
+    "entities.xml": "xml_form",
+    "content.csv.gz": "csv_form",
+    "content.csv": "csv_form",
+    "index.html": "html_form",
+}
 """The file by which each form is known, and the module that reads it; the first that is found counts.
 
 Such a module has `read(container, index)`, which adds its records to the index and returns a `Descriptor`.
@@ -43,7 +48,8 @@ def names_an_export(target: str, *, has_site: bool) -> bool:
 def _looks_like_export(path: Path, *, has_site: bool) -> bool:
     if not os.path.isdir(path):
         return not has_site or _starts_like_a_zip(path)
-    names = [*FORMS] if has_site else [*FORMS, "index.html"]
+    # An HTML export unpacks to a folder that is named by its space's key.
+    names = FORMS.keys() - {"index.html"} if has_site else FORMS.keys()
     return any(os.path.exists(path / name) or any(path.glob(f"*/{name}")) for name in names)
 
 

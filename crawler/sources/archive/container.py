@@ -22,7 +22,7 @@ from crawler.sources.archive import FORMS
 MIB = 1024 * 1024
 
 MAX_RECORD_BYTES = 64 * MIB
-"""One XML object or CSV row. Confluence itself takes pages of 5 MB."""
+"""One XML object, CSV row or HTML file. Confluence itself takes pages of 5 MB."""
 MAX_RECORD_ELEMENTS = 1_000_000
 MAX_RATIO = 200
 """Unpacked size to packed size. Real exports stay under 40."""
@@ -31,7 +31,7 @@ ANY_RATIO_FILE_BYTES = 1024 * MIB
 """Up to these sizes, the ratio is not looked at."""
 
 READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error)
-ADVICE = "In Confluence, export the space or the site as XML or CSV."
+ADVICE = "In Confluence, export the space or the site as XML, CSV or HTML."
 
 _ENCRYPTED = 0x1
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
@@ -74,6 +74,10 @@ class Container(ABC):
 
     @abstractmethod
     def open(self, name: str) -> IO[bytes]: ...
+
+    @abstractmethod
+    def checksum(self, name: str) -> int:
+        """The CRC-32 of a file, which a zip has at hand."""
 
     @cached_property
     def top_files(self) -> dict[str, Member]:
@@ -142,6 +146,9 @@ class _Zip(Container):
     def open(self, name: str) -> IO[bytes]:
         return self._archive.open(self._entries[self._top + name])
 
+    def checksum(self, name: str) -> int:
+        return self._entries[self._top + name].CRC
+
 
 class _Folder(Container):
     def __init__(self, path: Path, on_progress: Callable[[int, int], None]) -> None:
@@ -167,6 +174,14 @@ class _Folder(Container):
     def open(self, name: str) -> IO[bytes]:
         return (self._path / name).open("rb")
 
+    def checksum(self, name: str) -> int:
+        crc = 0
+        with self.open(name) as file:
+            while chunk := file.read(_BUFFER_BYTES):
+                crc = zlib.crc32(chunk, crc)
+                self._advance(0)
+        return crc
+
 
 def _only_export(names: Collection[str]) -> tuple[str, str]:
     """The export's top and the file that tells its form. That lies at the top, or in a folder just below."""
@@ -178,13 +193,13 @@ def _only_export(names: Collection[str]) -> tuple[str, str]:
         if tops:
             return min(tops), main
     upper = [name.lower() for name in upper]
-    if any(name.endswith(".html") for name in upper):
-        raise UnreadableError(f"is an HTML export, which lacks the pages' source. {ADVICE}")
     if any(name.endswith(".pdf") for name in upper):
         raise UnreadableError(f"is a PDF export, which lacks the pages' source. {ADVICE}")
     if any(name.endswith(".zip") for name in upper):
         raise UnreadableError("is not a Confluence export, but it holds a zip. Give that zip itself.")
-    raise UnreadableError(f"is not a Confluence export: it has no entities.xml and no content.csv. {ADVICE}")
+    raise UnreadableError(
+        f"is not a Confluence export: it has no entities.xml, content.csv or index.html. {ADVICE}"
+    )
 
 
 def _not_a_zip(path: Path) -> UnreadableError:
@@ -200,7 +215,8 @@ def _not_a_zip(path: Path) -> UnreadableError:
         return UnreadableError("is only one file of an export. Give the folder that holds it, or the zip.")
     if b"<html" in start.lower():
         return UnreadableError(
-            "is an HTML page and not a zip. If a download saved the sign-in page, sign in and try again."
+            "is an HTML page and not a zip. Give the folder of an HTML export, or `convert` one page. "
+            "If a download saved the sign-in page, sign in and try again."
         )
     return UnreadableError(f"is not a zip, so it is not a Confluence export. {ADVICE}")
 

@@ -47,6 +47,13 @@ class Descriptor:
     written: str = ""
     """When, as a stamp."""
     zone: tzinfo = UTC
+    is_rendered: bool = False
+    """It holds the pages as their readers saw them, with no versions, labels or restrictions."""
+    site: str = ""
+    aliases: tuple[str, ...] = ()
+    """Base URLs under which its pages link to each other."""
+    unread: tuple[str, ...] = ()
+    """The files that it lists or holds, and that gave no page."""
 
     def utc(self, stamp: str | None) -> str:
         """A stamp such as `2025-10-14 22:06:31.641` as the model writes times."""

@@ -21,7 +21,7 @@ CONTENT_KINDS = {
     name.upper(): name
     for name in ("page", "blogpost", "comment", "attachment", "folder", "whiteboard", "database", "embed")
 }
-WIKI_MARKUP, PLUGIN_DATA, STORAGE = "0", "1", "2"
+WIKI_MARKUP, PLUGIN_DATA, STORAGE, HTML = "0", "1", "2", "html"
 
 _TABLES = {
     "export": "written",
@@ -49,7 +49,8 @@ _INSERTS = {
     for table, columns in _COLUMNS.items()
 }
 _PROPERTIES = frozenset(
-    {"inline-comment", "inline-original-selection", "status", "FILESIZE", "MEDIA_TYPE", "FILESTORE_ID"}
+    {"inline-comment", "inline-original-selection", "status", "isFolder"}
+    | {"FILESIZE", "MEDIA_TYPE", "FILESTORE_ID"}
 )
 # These end up in the names of files.
 _IDS = {"space": ("id",), "content": ("id", "space", "parent")}
@@ -64,6 +65,8 @@ _FINISH = """
         SELECT * FROM live WHERE kind NOT IN ('comment', 'attachment') AND space IS NOT NULL;
     UPDATE property SET content = (SELECT content FROM property_link WHERE property = id)
         WHERE content IS NULL;
+    UPDATE content SET kind = 'folder' WHERE kind = 'page'
+        AND id IN (SELECT content FROM property WHERE name = 'isFolder' AND value = 'true');
     UPDATE content SET version = NULL WHERE typeof(version) NOT IN ('integer', 'null');
     UPDATE content SET position = NULL WHERE typeof(position) NOT IN ('integer', 'null') OR position < 0;
     CREATE INDEX content_by_space ON content (space) WHERE space IS NOT NULL;

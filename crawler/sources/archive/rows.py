@@ -11,7 +11,7 @@ from typing import NamedTuple
 from crawler.errors import RequestError
 from crawler.model import NO_NAMES, Attachment, Audience, Body, Comment, ListedSpace, Node, Space, Version
 from crawler.sources.archive.descriptor import Descriptor
-from crawler.sources.archive.index import STORAGE, WIKI_MARKUP, is_adf
+from crawler.sources.archive.index import HTML, STORAGE, WIKI_MARKUP, is_adf
 
 CLOUD_ATTACHMENT_PREFIX = "att"
 _LONG_AGO = "1970-01-01T00:00:00Z"
@@ -76,6 +76,7 @@ class Reader:
         self._exported_at = descriptor.utc(descriptor.written) or _LONG_AGO
         self._people = people
         self._cloud = descriptor.cloud
+        self._is_rendered = descriptor.is_rendered
 
     def listed_space(self, row: Row) -> ListedSpace:
         name = row["name"] or row["key"]
@@ -94,7 +95,8 @@ class Reader:
             parent_kind=parent_id and (row["parent_kind"] or "page"),
             position=row["position"] if in_tree else None,
             status=row["status"] or "current",
-            version=row["version"] or 1,
+            version=_version(row),
+            live=self._is_rendered,
             created_at=self._utc(row["created"]),
             created_by=self._people[row["creator"]].id,
             modified_at=self._utc(row["modified"]),
@@ -104,7 +106,7 @@ class Reader:
 
     def version(self, row: Row) -> Version:
         return Version(
-            number=row["version"] or 1,
+            number=_version(row),
             created_at=self._utc(row["modified"] or row["created"]),
             author_id=self._people[row["modifier"]].id,
             message=row["message"] or "",
@@ -136,7 +138,7 @@ class Reader:
             or mimetypes.guess_type(name)[0]
             or "application/octet-stream",
             size=stored_size if stored_size is not None else _size(listed_size),
-            version=row["version"] or 1,
+            version=_version(row),
             file_id=properties.get("FILESTORE_ID", ""),
         )
 
@@ -159,7 +161,7 @@ class Reader:
             yield Comment(
                 id=row["id"],
                 parent_id=parent_id,
-                version=row["version"] or 1,
+                version=_version(row),
                 author_id=self._people[row["creator"]].id,
                 created_at=self._utc(row["created"]),
                 body=body,
@@ -172,6 +174,8 @@ class Reader:
 def body(rows: Sequence[Row]) -> Body:
     """The best of a page's bodies. One in a form that is not known fails it, rather than leave it empty."""
     texts = {row["type"] or WIKI_MARKUP: row["text"] or "" for row in reversed(rows)}
+    if HTML in texts:
+        return Body(texts[HTML], "html")
     storage, markup = texts.pop(STORAGE, None), texts.pop(WIKI_MARKUP, None)
     if storage:
         return Body(storage, "storage")
@@ -189,6 +193,11 @@ def _wrapped(markup: str) -> str:
         '<ac:structured-macro ac:name="unmigrated-wiki-markup">'
         f"<ac:plain-text-body><![CDATA[{data}]]></ac:plain-text-body></ac:structured-macro>"
     )
+
+
+def _version(row: Row) -> int:
+    """0 where the export has no versions."""
+    return 1 if row["version"] is None else int(row["version"])
 
 
 def _is_inline(properties: dict[str, str]) -> bool:

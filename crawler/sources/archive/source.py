@@ -53,10 +53,13 @@ _STORED = "FROM file WHERE attachment = live.id AND file.version = ifnull(live.v
 
 class ArchiveSource(Source):
     batch_size = 25
+    is_copy = True
 
     def __init__(self, index: sqlite3.Connection, files: Container, said: Descriptor) -> None:
-        self.site = ""
-        """An export does not say where its site is. Whoever knows may set it."""
+        self.site = said.site
+        """Only an HTML export may say where its site is. Whoever knows better may set it."""
+        self.said = said
+        self.knows_restrictions = not said.is_rendered
         self.cloud = said.cloud
         self.requests: Counter[str] = Counter()
         self.whole_site = said.export_type == "all"
@@ -68,6 +71,10 @@ class ArchiveSource(Source):
             self._reader.listed_space(row) for row in index.execute("SELECT * FROM space ORDER BY key")
         ]
         self._spaces = {listed.space.id: listed.space for listed in self._listed}
+
+    @property
+    def aliases(self) -> tuple[str, ...]:
+        return tuple(url for url in (self.said.site, *self.said.aliases) if url and url != self.site)
 
     async def confirm_identity(self) -> None:
         """Nobody is signed in."""

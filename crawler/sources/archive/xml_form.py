@@ -48,6 +48,7 @@ _CONTENT = _columns(
     size="fileSize",
     media_type="contentType",
     adf_body="adfContentBodies",
+    is_folder="isFolder",
 )
 # For each class, its table and the column of each property. Site exports also hold passwords, keys and
 # settings, so whatever is not named here is passed over.
@@ -110,7 +111,9 @@ def _records(stream: IO[str]) -> Iterator[Record]:
             if (name := element.get("class", "")) in _CLASSES:
                 table, row = _record(element, name)
                 yield table, row
-                if name in ("Comment", "Attachment"):
+                if row.get("is_folder") == "true":
+                    yield "property", {"content": row.get("id", ""), "name": "isFolder", "value": "true"}
+                if name in ("Page", "Comment", "Attachment"):
                     yield from _property_links(element, row.get("id", ""))
             elif name.lower().startswith("adf"):
                 yield from _adf_documents(element)

@@ -201,7 +201,7 @@ class AttachmentSync:
 
     def _has_copy(self, file: FileRecord) -> bool:
         """confluence2md recorded neither a version nor a hash."""
-        return self._is_intact(file) or (bool(file.path) and not file.version)
+        return self._is_intact(file) or (bool(file.path) and not (file.version or file.file_id))
 
     def _announce(self, result: FileResult) -> None:
         self._reporter.emit(FileDone(result, self._source.requests.total()))
@@ -231,7 +231,7 @@ def name_files(
     # Some versions of the API put `att` before an id, and Confluence's own exports never do.
     by_number = {file.id.removeprefix("att"): file for file in recorded}
     known = {a.id: file for a in listed if (file := by_number.get(a.id.removeprefix("att")))}
-    taken_over = {file.name: file for file in recorded if not file.version}
+    taken_over = {file.name: file for file in recorded if not (file.version or file.file_id)}
     for new in listed if taken_over else ():
         if new.id not in known and (theirs := taken_over.pop(_confluence2md_name(new.name), None)):
             known[new.id] = replace(theirs, id=new.id, name=new.name)

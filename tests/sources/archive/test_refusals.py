@@ -40,7 +40,8 @@ def small_limits(monkeypatch):
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        ({"ENG/index.html": "", "ENG/styles/site.css": ""}, "HTML export"),
+        ({"ENG/index.html": "", "ENG/styles/site.css": ""}, "did not write its index.html"),
+        ({"index.html": '<table><tr><td class="pagebody">Available Pages'}, "table layout"),
         ({"ENG.pdf": ""}, "PDF export"),
         ({"inner.zip": ""}, "holds a zip"),
         ({"notes.txt": ""}, "no entities.xml"),
