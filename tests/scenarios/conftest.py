@@ -4,6 +4,7 @@ import pytest
 
 from crawler.sources.confluence.survey import audit
 from tests.scenarios.harness import Exporter
+from tests.scenarios.memory import MemorySite
 from tests.simulator import Simulator, Wiki
 
 
@@ -21,14 +22,18 @@ def wiki():
 
 @pytest.fixture
 def flavour():
-    """A test that depends on what the site answers is marked `both_flavours`."""
+    """The marks `both_flavours` and `in_memory` replace it."""
     return "cloud"
 
 
 @pytest.fixture
 async def site(wiki, flavour):
-    async with Simulator(wiki, flavour, context_path="/confluence") as simulator:
-        yield simulator
+    if flavour == "memory":
+        with MemorySite(wiki).connected() as site:
+            yield site
+    else:
+        async with Simulator(wiki, flavour, context_path="/confluence") as site:
+            yield site
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from crawler.api import verify
 from tests.simulator import FLAVOURS, bodies
 
 both_flavours = pytest.mark.parametrize("flavour", FLAVOURS)
-cloud_only = pytest.mark.parametrize("flavour", ["cloud"])
+in_memory = pytest.mark.parametrize("flavour", ["memory"])
 EXPORT_TIME = re.compile(rb'^crawled_at: ".*"$', re.MULTILINE)
 
 

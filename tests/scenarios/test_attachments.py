@@ -3,7 +3,7 @@ import unicodedata
 import pytest
 
 from crawler.events import FileDone
-from tests.scenarios.harness import both_flavours, cloud_only, pad
+from tests.scenarios.harness import both_flavours, pad
 from tests.simulator import bodies, faults
 
 KILOBYTE_LIMIT = {"max_size_mb": 1 / 1024}
@@ -43,7 +43,6 @@ async def test_awkward_names_are_saved_apart_and_linked_exactly(wiki, export):
     }
 
 
-@cloud_only
 async def test_a_suffix_stays_when_the_clash_is_gone(wiki, export):
     page = wiki.add_page("Files")
     first, second = wiki.attach(page, "a b.txt"), wiki.attach(page, "a_b.txt")
@@ -163,7 +162,6 @@ async def test_a_download_url_becomes_the_saved_file(wiki, export):
     assert export.linked_files(page)[0].read_bytes() == file.data
 
 
-@cloud_only
 async def test_a_slow_download_does_not_hold_up_other_pages(wiki, site, export):
     wiki.attach(wiki.add_page("Slow"), "big.bin")
     others = pad(wiki, 30)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.scenarios.harness import both_flavours, cloud_only
+from tests.scenarios.harness import both_flavours
 from tests.simulator import bodies
 
 SECRET = "Hidden words"
@@ -116,7 +116,6 @@ async def test_a_page_that_is_left_out_and_then_restricted_loses_its_title(wiki,
     await export.assert_as_fresh(**options)
 
 
-@cloud_only
 async def test_a_restriction_on_a_folder_holds_back_the_text_below_it(wiki, export):
     wiki.restrict(folder := wiki.add_folder("Closed"))
     host = wiki.add_page("Host", bodies.include(lender(wiki, parent=folder)))

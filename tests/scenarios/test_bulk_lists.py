@@ -7,7 +7,7 @@ import pytest
 
 from crawler.sources.confluence.survey import audit
 from tests.scenarios.changes import change_everything
-from tests.scenarios.harness import both_flavours, cloud_only, handbook, pad
+from tests.scenarios.harness import both_flavours, handbook, pad
 from tests.simulator import faults, standard_space
 
 OWN_ANSWERS = ("attachments", "comments", "replies")
@@ -92,7 +92,6 @@ async def test_a_listed_comment_that_lacks_its_quote_or_its_author_is_asked_for(
     await export.assert_as_fresh()
 
 
-@cloud_only
 async def test_a_file_that_is_deleted_after_the_list_was_read_is_no_failure(wiki, site, export):
     files = [wiki.attach(page, "a.txt") for page in pad(wiki, 30)]
     site.inject(faults.before(lambda: [*map(wiki.delete, files)]), "pages", times=1)
@@ -148,7 +147,6 @@ async def test_replies_that_no_list_and_no_search_shows_are_found(wiki, site, ex
     assert (await export()).counts.comments == 42
 
 
-@cloud_only
 async def test_an_audit_can_be_replayed_and_leaves_the_global_generator_alone(
     wiki, site, export, monkeypatch
 ):

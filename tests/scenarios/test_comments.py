@@ -1,4 +1,4 @@
-from tests.scenarios.harness import both_flavours, cloud_only, pad
+from tests.scenarios.harness import both_flavours, pad
 from tests.simulator import Caps, bodies, faults
 
 
@@ -18,7 +18,6 @@ async def test_threads_come_whole_with_their_authors(wiki, site, export):
     assert "Reviewer" in section and "Text of" in section and "resolved" in section.lower()
 
 
-@cloud_only
 async def test_names_take_one_call_a_page_and_none_once_known(wiki, site, export):
     author, mentioned, gone = (
         wiki.add_user("Writer"),
@@ -34,14 +33,12 @@ async def test_names_take_one_call_a_page_and_none_once_known(wiki, site, export
     assert all(name in export.text(page) for name in ("Writer", "Mentioned", "Commenter", gone.account_id))
 
 
-@cloud_only
 async def test_only_more_than_250_new_ids_make_a_second_call(wiki, site, export):
     wiki.add_page("Crowd", [bodies.mention(wiki.add_user(f"User {n}"), named=False) for n in range(260)])
     await export()
     assert site.count("users") == 2
 
 
-@cloud_only
 async def test_a_failed_lookup_shows_ids_until_it_works(wiki, site, export):
     page = wiki.add_page("Talk")
     wiki.comment(page)

@@ -4,16 +4,16 @@ import re
 import pytest
 
 from crawler.api import verify
-from tests.scenarios.harness import cloud_only, handbook
+from tests.scenarios.harness import handbook, in_memory
 from tests.simulator import bodies, faults
 
-pytestmark = cloud_only
 TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z")
 STRINGS = ["id", "title", "local_path", "space_key", "source_url", "canonical_url", "created_by_name"]
 TIMES = ["crawled_at", "created_at", "last_modified_at", "comments_last_fetched"]
 LISTS = ["outgoing_links", "incoming_links", "attachments"]
 
 
+@in_memory
 async def test_the_manifest_has_the_types_that_its_indexer_demands(wiki, site, export):
     home = handbook(wiki)
     guide = wiki.find("Guide")
@@ -74,6 +74,7 @@ def write_their_folder(export, names, prefix=""):
 
 
 @pytest.mark.parametrize("prefix", ["", "127.0.0.1/"])
+@in_memory
 async def test_its_folder_is_taken_over_under_the_same_names(wiki, export, prefix):
     page, gone = wiki.add_page("Über 日本"), wiki.add_page("Gone")
     foreign = wiki.add_page("Linked", bodies.link(page), space=wiki.add_space("OPS"))

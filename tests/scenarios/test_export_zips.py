@@ -11,7 +11,7 @@ from crawler import Settings, export_space
 from crawler.api import validate, verify
 from crawler.errors import DeletionGuardError, SettingsError
 from crawler.events import Planned, Reading
-from tests.scenarios.harness import Exporter, both_flavours, cloud_only, files_in, handbook, pad, timeless
+from tests.scenarios.harness import Exporter, both_flavours, files_in, handbook, pad, timeless
 from tests.simulator import Wiki, bodies
 from tests.simulator.export_zip import PASSWORD_HASH, write_export
 
@@ -77,7 +77,6 @@ async def test_a_zip_gives_the_folder_that_the_site_gives(wiki, site, export, tm
     assert isinstance(offline.events[0], Reading)
 
 
-@cloud_only
 async def test_without_a_url_no_address_is_invented_and_no_link_is_dead(wiki, offline):
     page, other = wiki.add_page("Guide"), wiki.add_page("Other")
     foreign = wiki.add_page("Foreign", space=wiki.add_space("OPS"))
@@ -101,7 +100,6 @@ async def test_without_a_url_no_address_is_invented_and_no_link_is_dead(wiki, of
     assert not offline.mentions("://") and (await verify(offline.root)).damage == {}
 
 
-@cloud_only
 async def test_a_url_that_is_given_later_reaches_every_page_and_is_remembered(wiki, site, offline):
     page = wiki.add_page("Guide")
     await offline(path := offline.zip())
@@ -111,7 +109,6 @@ async def test_a_url_that_is_given_later_reaches_every_page_and_is_remembered(wi
     assert [event.pages for event in offline.events if isinstance(event, Planned)] == [0]
 
 
-@cloud_only
 async def test_a_newer_zip_updates_the_folder(wiki, offline):
     home = handbook(wiki)
     await offline()
@@ -124,7 +121,6 @@ async def test_a_newer_zip_updates_the_folder(wiki, offline):
     assert result.counts.attachments_downloaded == 0 and not result.warnings
 
 
-@cloud_only
 @pytest.mark.parametrize("names_the_parent", [True, False])
 async def test_a_page_that_a_zip_merely_lacks_is_named_and_kept(wiki, offline, names_the_parent):
     handbook(wiki)
@@ -149,7 +145,6 @@ async def test_a_page_that_a_zip_merely_lacks_is_named_and_kept(wiki, offline, n
     assert list(offline.pages) == [chosen.id]
 
 
-@cloud_only
 async def test_the_trash_is_believed_however_much_it_holds(wiki, offline):
     pages = pad(wiki)
     await offline()
@@ -160,7 +155,6 @@ async def test_the_trash_is_believed_however_much_it_holds(wiki, offline):
     assert len((await offline()).changes) == len(pages) and not offline.pages
 
 
-@cloud_only
 async def test_the_zip_of_an_unrelated_space_brings_no_warning(wiki, offline):
     handbook(wiki)
     other = wiki.add_page("Second", space=wiki.add_space("OPS"))
@@ -168,7 +162,6 @@ async def test_the_zip_of_an_unrelated_space_brings_no_warning(wiki, offline):
     assert not (await offline(offline.zip(space=other.space))).warnings
 
 
-@cloud_only
 async def test_zips_of_two_spaces_add_up(wiki, offline):
     first, second = wiki.add_page("First"), wiki.add_page("Second", space=wiki.add_space("OPS"))
     wiki.edit(first, [bodies.link(second)])
@@ -183,7 +176,6 @@ async def test_zips_of_two_spaces_add_up(wiki, offline):
     assert offline.linked_files(second) == [offline.path(first)]
 
 
-@cloud_only
 @pytest.mark.parametrize("change", ["edit", "trash"])
 @pytest.mark.parametrize("newer", ["zip", "site"])
 async def test_an_older_zip_is_refused_unless_the_mode_is_full(wiki, export, offline, newer, change):
@@ -210,7 +202,6 @@ def other_site(key, *, shift):
     return wiki
 
 
-@cloud_only
 @pytest.mark.parametrize(("key", "shift"), [("ENG", 5), ("OPS", 0)], ids=["another id", "another key"])
 async def test_a_zip_or_site_that_contradicts_the_spaces_is_refused(wiki, export, offline, key, shift):
     wiki.add_page("Ours")
@@ -222,7 +213,6 @@ async def test_a_zip_or_site_that_contradicts_the_spaces_is_refused(wiki, export
     assert offline.files == before
 
 
-@cloud_only
 async def test_a_site_that_has_none_of_the_spaces_is_refused(wiki, export, offline):
     wiki.add_page("Ours")
     await offline(offline.zip(other_site("OPS", shift=5)))
@@ -256,7 +246,6 @@ async def test_carrying_on_reads_comments_in_bulk(wiki, site, export, offline):
     assert carried_on.total_requests < fresh.total_requests + 30
 
 
-@cloud_only
 async def test_ids_that_the_site_spells_otherwise_cost_no_download(wiki, site, export, offline):
     file = wiki.attach(wiki.add_page("Guide"), "logo.png")
     await offline()
@@ -267,7 +256,6 @@ async def test_ids_that_the_site_spells_otherwise_cost_no_download(wiki, site, e
     await export.assert_as_fresh()
 
 
-@cloud_only
 async def test_new_bytes_under_the_same_version_and_size_reach_the_folder(wiki, offline):
     file = wiki.attach(wiki.add_page("Guide"), "logo.png", b"first")
     await offline()
@@ -277,7 +265,6 @@ async def test_new_bytes_under_the_same_version_and_size_reach_the_folder(wiki, 
     assert file.version == 1 and b"other" in offline.files.values()
 
 
-@cloud_only
 async def test_keys_pick_spaces_and_no_credential_is_read(wiki, offline):
     wiki.add_page("Ours")
     theirs = wiki.add_page("Theirs", space=wiki.add_space("OPS"))
@@ -291,7 +278,6 @@ async def test_keys_pick_spaces_and_no_credential_is_read(wiki, offline):
     assert [check.name for check in checks] == ["read the export", "list spaces", "space ENG"]
 
 
-@cloud_only
 async def test_filters_hold_whoever_the_settings_would_sign_in_as(wiki, offline):
     wiki.restrict(secret := wiki.add_page("Secret plans"))
     link = f'<p><ac:link><ri:page ri:content-title="{secret.title}" /></ac:link></p>'
@@ -301,7 +287,6 @@ async def test_filters_hold_whoever_the_settings_would_sign_in_as(wiki, offline)
     assert list(offline.pages) == [public.id] and not offline.mentions("Secret plans")
 
 
-@cloud_only
 async def test_a_page_is_excluded_by_its_url_only_if_the_site_is_known(wiki, site, offline):
     kept, unwanted = wiki.add_page("Kept"), wiki.add_page("Unwanted")
     with pytest.raises(SettingsError, match="CONFLUENCE_URL"):
@@ -317,7 +302,6 @@ async def test_what_cannot_be_read_leaves_no_folder(tmp_path):
     assert files_in(tmp_path) == {"cut.zip": b"PK\3\4"} and not (tmp_path / "export").exists()
 
 
-@cloud_only
 async def test_a_zip_holds_restricted_pages_whoever_the_settings_sign_in_as(wiki, offline):
     handbook(wiki)
     wiki.restrict(wiki.find("Snippet"))

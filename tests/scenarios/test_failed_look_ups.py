@@ -1,6 +1,6 @@
 """A side request that fails costs only its item, is named, and is made again by the next run."""
 
-from tests.scenarios.harness import both_flavours, cloud_only, handbook
+from tests.scenarios.harness import both_flavours, handbook
 from tests.simulator import faults
 
 
@@ -21,7 +21,6 @@ async def test_a_vanished_page_whose_look_up_is_refused_is_kept_and_named(wiki, 
     await export.assert_as_fresh()
 
 
-@cloud_only
 async def test_a_comment_whose_first_author_is_unknown_is_named(wiki, site, export):
     handbook(wiki)
     comment = wiki.all("comment")[0]

@@ -9,7 +9,7 @@ import pytest
 import crawler
 from crawler import CrawlerError, export_space
 from crawler.api import verify
-from tests.scenarios.harness import Exporter, cloud_only, handbook, settings_for
+from tests.scenarios.harness import Exporter, handbook, settings_for
 from tests.simulator import Simulator, faults
 
 
@@ -18,7 +18,6 @@ def test_the_public_names():
     assert set(crawler.__all__) >= {"CrawlerError", "ExportResult", "Settings", "export_space", "to_markdown"}
 
 
-@cloud_only
 async def test_settings_come_from_the_environment_and_nothing_is_printed(
     wiki, site, tmp_path, monkeypatch, capfd
 ):
@@ -50,7 +49,6 @@ async def test_several_exports_run_at_once(wiki, site, tmp_path):
     await exports[1].assert_as_fresh()
 
 
-@cloud_only
 async def test_a_callback_that_raises_ends_the_run_with_our_error(wiki, site, tmp_path):
     handbook(wiki)
     with pytest.raises(CrawlerError, match="on_event") as raised:

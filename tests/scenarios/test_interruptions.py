@@ -4,11 +4,10 @@ import sys
 import pytest
 
 from crawler.api import verify
-from tests.scenarios.harness import cloud_only, handbook
+from tests.scenarios.harness import handbook
 from tests.simulator import faults, process_environment, standard_space
 
 
-@cloud_only
 async def test_five_kills_cost_little_and_leave_only_whole_files(site, export):
     site.wiki = standard_space(300)
     settings = {"CRAWLER_OUTPUT_DIR": str(export.root), "CRAWLER_RATE_LIMIT_RPM": "6000000"}

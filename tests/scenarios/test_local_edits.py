@@ -5,9 +5,6 @@ import sys
 
 import pytest
 
-from tests.scenarios.harness import cloud_only
-
-pytestmark = cloud_only
 MINE = b"My notes."
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from crawler import export_space
 from crawler.errors import SettingsError
-from tests.scenarios.harness import both_flavours, cloud_only, settings_for
+from tests.scenarios.harness import both_flavours, settings_for
 from tests.simulator import bodies
 
 
@@ -40,7 +40,6 @@ async def test_the_latest_pages_and_posts_follow_the_site(wiki, export):
     await export.assert_settled()
 
 
-@cloud_only
 async def test_labels_and_authors_follow_the_site(wiki, export):
     ada, bob = wiki.add_user("Ada"), wiki.add_user("Bob")
     macros = [bodies.macro("listlabels"), bodies.macro("contributors", scope="children")]
@@ -54,7 +53,6 @@ async def test_labels_and_authors_follow_the_site(wiki, export):
     await export.assert_as_fresh()
 
 
-@cloud_only
 async def test_children_show_excerpts_but_not_those_of_restricted_pages(wiki, export):
     parent = wiki.add_page("Parent", bodies.children(excerptType="simple"))
     wiki.add_page("Open", bodies.macro("excerpt", "For all."), parent=parent)
@@ -65,7 +63,6 @@ async def test_children_show_excerpts_but_not_those_of_restricted_pages(wiki, ex
     assert "some excerpts are not in this export" in body(export, parent)
 
 
-@cloud_only
 async def test_a_page_with_no_children_shows_nothing_until_it_has_one(wiki, export):
     leaf = wiki.add_page("Leaf", bodies.children())
     await export()
@@ -75,7 +72,6 @@ async def test_a_page_with_no_children_shows_nothing_until_it_has_one(wiki, expo
     assert listed(export, leaf) == ["Child"]
 
 
-@cloud_only
 async def test_children_that_are_not_exported_leave_a_note(wiki, site, export):
     parent = wiki.add_page("Parent", bodies.children())
     wiki.add_page("Child", parent=parent)
@@ -83,7 +79,6 @@ async def test_children_that_are_not_exported_leave_a_note(wiki, site, export):
     assert body(export, parent) == "*(children macro: no child pages in this export)*"
 
 
-@cloud_only
 async def test_a_page_can_include_its_own_excerpt(wiki, export):
     twice = [
         bodies.macro("multiexcerpt", "Once.", MultiExcerptName="a"),
@@ -104,7 +99,6 @@ async def test_a_squeezed_fragment_leads_to_the_heading_of_another_page(wiki, ex
     await export.assert_settled()
 
 
-@cloud_only
 async def test_a_file_that_the_body_never_shows_is_listed(wiki, export):
     page = wiki.add_page("Page")
     wiki.edit(page, bodies.image(wiki.attach(page, "shown.png")))
@@ -115,7 +109,6 @@ async def test_a_file_that_the_body_never_shows_is_listed(wiki, export):
     await export.assert_settled()
 
 
-@cloud_only
 async def test_the_settings_for_macros_and_jira_render_pages_again(wiki, site, export):
     page = wiki.add_page(
         "Page", [bodies.macro("team-tip", "Hi."), bodies.macro("jira", key="A-1", server="Ours")]

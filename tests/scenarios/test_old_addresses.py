@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from crawler import fetch_page
 from crawler.api import forget
 from crawler.result import PageNote
-from tests.scenarios.harness import Exporter, both_flavours, cloud_only, settings_for
+from tests.scenarios.harness import Exporter, both_flavours, settings_for
 from tests.simulator import Simulator, bodies, faults
 from tests.simulator.links import download_link, tiny_link, web_link
 
@@ -45,7 +45,6 @@ async def test_a_site_at_the_top_of_its_host_has_every_address(wiki, tmp_path):
     assert all(address.startswith("/") for address in found)
 
 
-@cloud_only
 async def test_the_map_follows_the_site_until_it_is_turned_off(wiki, export):
     kept, gone = wiki.add_page("Kept"), wiki.add_page("Gone")
     await export()
@@ -70,7 +69,6 @@ async def test_a_file_is_local_by_its_pages_title(wiki, site, export):
     assert result.site_links == ()
 
 
-@cloud_only
 async def test_a_files_address_does_not_show_the_title_of_a_withheld_page(wiki, site, export):
     secret = wiki.add_page("Layoffs")
     wiki.attach(secret, "list.pdf")
@@ -89,7 +87,6 @@ async def test_a_heading_of_another_page_in_data_centers_form(wiki, site, export
     assert f"[x](set-up_{target.id}.md#first-steps)" in export.text(page)
 
 
-@cloud_only
 async def test_an_alias_makes_links_local_and_only_their_pages_are_written_again(wiki, export):
     target, old = wiki.add_page("Target"), "https://old.example/confluence"
     page = wiki.add_page(
@@ -103,7 +100,6 @@ async def test_an_alias_makes_links_local_and_only_their_pages_are_written_again
     await export.assert_settled(confluence=aliases)
 
 
-@cloud_only
 async def test_a_link_crawl_follows_an_alias(wiki, site, export):
     target = wiki.add_page("Target")
     seed = wiki.add_page("Seed", bodies.url(f"https://old.example{tiny_link(target)}", "x"))
@@ -112,7 +108,6 @@ async def test_a_link_crawl_follows_an_alias(wiki, site, export):
     assert export.linked_files(seed) == [export.path(target)]
 
 
-@cloud_only
 async def test_a_page_can_be_named_under_an_alias(wiki, site, export):
     top, _ = wiki.add_page("Top"), wiki.add_page("Other")
     wiki.add_page("Below", parent=top)
@@ -139,7 +134,6 @@ async def test_the_sites_own_base_is_an_alias(wiki, site, export):
     await export.assert_settled()
 
 
-@cloud_only
 async def test_the_report_lists_every_link_that_still_leads_to_the_site(wiki, site, export):
     linked = f"{site.url}/display/OPS/Plan+(old)?a=1&b=2"
     page = wiki.add_page("Links", [bodies.url(linked, "plan"), bodies.url("https://example.com/x", "other")])
@@ -151,7 +145,6 @@ async def test_the_report_lists_every_link_that_still_leads_to_the_site(wiki, si
         assert result.site_links == tuple(PageNote(page.id, "Links", url) for url in expected)
 
 
-@cloud_only
 async def test_addresses_without_an_origin_or_with_brackets(wiki, site, export):
     target, remote = wiki.add_page("Target"), f"{site.url}/display/OPS/[Draft]+Plan"
     hrefs = ["/display/ENG/Target", "/wiki/display/ENG/Target?from=https://a.example#comment-12345", remote]

@@ -4,7 +4,7 @@ import pytest
 
 from crawler import api
 from crawler.errors import SettingsError
-from tests.scenarios.harness import both_flavours, cloud_only, pad, settings_for
+from tests.scenarios.harness import both_flavours, pad, settings_for
 from tests.simulator import bodies
 
 
@@ -95,7 +95,6 @@ async def forget(export, *targets, **options):
     return result
 
 
-@cloud_only
 @pytest.mark.parametrize("profile", ["flat", "mkdocs"])
 async def test_forgetting_a_space_removes_its_files_and_the_next_run_mends_the_links(
     export, runbook, profile
@@ -116,7 +115,6 @@ async def test_forgetting_a_space_removes_its_files_and_the_next_run_mends_the_l
     await export.assert_as_fresh("ENG", profile=profile)
 
 
-@cloud_only
 async def test_forgetting_a_target_keeps_the_pages_that_another_wants(wiki, site, export, runbook):
     wiki.add_page("Rota", space=runbook.space)
     await export(["OPS", site.page_url(runbook)])
@@ -126,7 +124,6 @@ async def test_forgetting_a_target_keeps_the_pages_that_another_wants(wiki, site
     assert export.pages == {}
 
 
-@cloud_only
 async def test_forgetting_what_the_folder_does_not_hold_changes_nothing(export, runbook):
     await export(["ENG", "OPS"])
     before = export.files
@@ -135,7 +132,6 @@ async def test_forgetting_what_the_folder_does_not_hold_changes_nothing(export, 
     assert export.files == before
 
 
-@cloud_only
 async def test_forgetting_keeps_a_local_edit(export, runbook):
     await export(["ENG", "OPS"])
     export.path(runbook).write_text("My own notes.")

@@ -6,7 +6,7 @@ import pytest
 
 from crawler.errors import AuthError, CrawlerError, SettingsError
 from crawler.events import PageDone, Planned
-from tests.scenarios.harness import both_flavours, cloud_only, handbook, pad
+from tests.scenarios.harness import both_flavours, handbook, pad
 from tests.simulator import Caps, bodies, corpus_space, faults
 
 
@@ -53,7 +53,6 @@ async def test_the_index_follows_confluences_order(wiki, export):
     assert index.index("Cherry") < index.index("Banana") < index.index("Apple")
 
 
-@cloud_only
 @pytest.mark.parametrize("survey", [True, False])
 async def test_folders_and_whiteboards_keep_their_place(wiki, site, export, survey):
     home = wiki.add_page("Home")
@@ -87,7 +86,6 @@ async def test_a_broken_page_is_a_named_failure_and_links_to_it_still_work(wiki,
     await export.assert_as_fresh()
 
 
-@cloud_only
 async def test_a_page_nested_too_deep_fails_alone(wiki, export):
     nested = '{"type":"doc","content":[' + '{"type":"blockquote","content":[' * 300 + "]}" * 301
     deep, fine = wiki.add_page("Deep", bodies.raw(adf=nested)), wiki.add_page("Fine")
@@ -162,7 +160,6 @@ async def test_the_corpus_exports_whole(shared, site, export, body_format, count
     assert export.mentions("attachment://") == []
 
 
-@cloud_only
 async def test_blank_adf_is_not_believed_while_the_storage_body_fails(wiki, site, export):
     page = wiki.add_page(
         "Legacy", bodies.raw(adf={"type": "doc", "content": []}, storage="<p>Only here.</p>")
@@ -174,7 +171,6 @@ async def test_blank_adf_is_not_believed_while_the_storage_body_fails(wiki, site
     assert "Only here." in export.text(page)
 
 
-@cloud_only
 async def test_a_page_read_as_storage_after_a_failure_is_read_as_adf_once_that_works(wiki, site, export):
     adf = {
         "type": "doc",
@@ -189,7 +185,6 @@ async def test_a_page_read_as_storage_after_a_failure_is_read_as_adf_once_that_w
     assert "From ADF." in export.text(page)
 
 
-@cloud_only
 async def test_a_control_character_in_a_title_reaches_no_file(wiki, export):
     page = wiki.add_page("Red \x1b[31malert")
     wiki.add_page("Linker", bodies.link(page))
@@ -197,7 +192,6 @@ async def test_a_control_character_in_a_title_reaches_no_file(wiki, export):
     assert export.mentions("\x1b") == [] and export.front_matter(page)["title"] == page.title
 
 
-@cloud_only
 async def test_the_name_of_a_listing_macro_in_prose_costs_no_thread(wiki, export, monkeypatch):
     """In a space so large that a page which may list the others is converted off the loop."""
     pages = [wiki.add_page(f"Page {number}") for number in range(350)][:10]

@@ -3,10 +3,8 @@ import asyncio
 import pytest
 
 from crawler.events import PageDone
-from tests.scenarios.harness import cloud_only, handbook
+from tests.scenarios.harness import handbook
 from tests.simulator import bodies
-
-pytestmark = cloud_only
 
 
 async def test_an_export_moves_from_profile_to_profile_without_a_download(wiki, site, export):

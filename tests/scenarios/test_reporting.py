@@ -8,10 +8,8 @@ import pytest
 
 from crawler.errors import CrawlerError
 from crawler.events import FileDone, PageDone, Planned, Warned
-from tests.scenarios.harness import cloud_only, handbook
+from tests.scenarios.harness import handbook
 from tests.simulator import faults
-
-pytestmark = cloud_only
 
 
 @pytest.mark.parametrize("kind", [Planned, PageDone, FileDone, Warned])

@@ -11,7 +11,7 @@ from tests.bench.budgets import (
 )
 from tests.bench.wholeness import missing_from_ours
 from tests.scenarios.changes import change_everything, forecast
-from tests.scenarios.harness import both_flavours, cloud_only
+from tests.scenarios.harness import both_flavours
 from tests.simulator import faults, standard_space
 
 
@@ -84,7 +84,6 @@ async def test_one_list_is_refused_and_the_other_keeps_failing(site, export):
     await assert_every_change_is_seen(site, export)
 
 
-@cloud_only
 async def test_a_small_part_of_a_large_site(site, export):
     budget = BUDGETS["2% of a large site"]
     site.wiki = budget.build(1000)

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from crawler.errors import SettingsError
-from tests.scenarios.harness import both_flavours, cloud_only, handbook, pad
+from tests.scenarios.harness import both_flavours, handbook, pad
 from tests.simulator import bodies, faults
 
 
@@ -128,7 +128,6 @@ async def test_a_page_that_leaves_a_subtree_stays_only_for_another_target(wiki, 
     assert "Includer" in titles(export)
 
 
-@cloud_only
 async def test_a_subtree_goes_through_folders_and_can_start_at_one(wiki, site, export):
     top = wiki.add_page("Top")
     folder = wiki.add_folder("Folder", parent=top)
@@ -140,7 +139,6 @@ async def test_a_subtree_goes_through_folders_and_can_start_at_one(wiki, site, e
     assert titles(export) == {"Top", "Deep"}
 
 
-@cloud_only
 async def test_personal_spaces_and_renamed_keys(wiki, site, export):
     personal = wiki.add_page("Mine", space=wiki.add_space("~writer@example.com"))
     renamed = wiki.add_page("Renamed", space=wiki.add_space("OLD", alias="NEW"))
@@ -195,7 +193,6 @@ async def test_restricted_pages_are_marked(wiki, export):
     assert "restricted" not in export.front_matter(wiki.find("Home"))
 
 
-@cloud_only
 async def test_a_restriction_is_inherited_from_a_folder_above_the_target(wiki, site, export):
     folder = wiki.add_folder("Closed")
     wiki.restrict(folder)
@@ -313,7 +310,6 @@ async def test_crawls_from_different_seeds_add_up(wiki, site, export):
     assert set(export.pages) == {page.id for page in pages}
 
 
-@cloud_only
 async def test_a_folder_that_answers_404_costs_no_page_below_it(wiki, site, export):
     top = wiki.add_page("Top")
     inside = wiki.add_page("Inside", parent=wiki.add_folder("Docs", parent=top))

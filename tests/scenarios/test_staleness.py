@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from crawler.sync.build import caches
-from tests.scenarios.harness import cloud_only, handbook, pad
+from tests.scenarios.harness import handbook, pad
 from tests.simulator import bodies, faults
 from tests.simulator.records import Upload
 
@@ -32,7 +32,6 @@ LISTS = {
 }
 
 
-@cloud_only
 @pytest.mark.parametrize("kind", LISTS)
 async def test_an_edit_fetches_no_page_that_only_lists_the_edited_one(wiki, export, kind):
     home = wiki.content[wiki.add_space(home="Home").home_id]
@@ -44,7 +43,6 @@ async def test_an_edit_fetches_no_page_that_only_lists_the_edited_one(wiki, expo
     assert export.events[0].pages == 1
 
 
-@cloud_only
 async def test_a_list_that_is_sorted_by_date_follows_an_edit(wiki, export):
     home = wiki.add_page("Home", bodies.children(sort="modified"))
     first, second = pad(wiki, 2, parent=home)
@@ -55,7 +53,6 @@ async def test_a_list_that_is_sorted_by_date_follows_an_edit(wiki, export):
     assert export.linked_files(home) == before[::-1] and export.path(second) in before
 
 
-@cloud_only
 async def test_a_release_that_renders_the_same_fetches_and_writes_nothing(wiki, export, monkeypatch):
     handbook(wiki)
     await export()
@@ -78,7 +75,6 @@ async def test_a_reply_arrives_though_search_shows_none_at_all(wiki, site, expor
     assert len(export.mentions("A rare reply.")) == 2
 
 
-@cloud_only
 async def test_a_repair_that_makes_another_page_stale_is_followed_by_another(wiki, site, export):
     target = wiki.add_page("Target")
     linker = wiki.add_page("Linker", [bodies.link(target), bodies.macro("excerpt", "Old excerpt.")])
@@ -99,7 +95,6 @@ async def test_a_repair_that_makes_another_page_stale_is_followed_by_another(wik
     assert "New excerpt." in export.text(linker) and "New excerpt." in export.text(quoter)
 
 
-@cloud_only
 @pytest.mark.parametrize("profile", ["flat", "mkdocs"])
 async def test_pages_that_the_listing_shows_below_each_other_are_all_exported(wiki, site, export, profile):
     """A listing that is read while pages move can hold a cycle."""
@@ -117,7 +112,6 @@ async def test_pages_that_the_listing_shows_below_each_other_are_all_exported(wi
     assert len(export.pages) == 3 and all(title in index for title in (b"First", b"Second", b"Last"))
 
 
-@cloud_only
 async def test_includes_are_whole_though_their_pages_do_not_fit_in_memory_together(wiki, export, monkeypatch):
     monkeypatch.setattr(caches, "_CACHED_CHARACTERS", 200)
     sources = [wiki.add_page(f"Source {size}", f"Words of {size}. " * size) for size in (1, 2, 3, 30)]

@@ -3,9 +3,6 @@
 import pytest
 
 from crawler.api import verify
-from tests.scenarios.harness import cloud_only
-
-pytestmark = cloud_only
 
 
 @pytest.fixture(params=["flat", "mkdocs"])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.scenarios.harness import both_flavours, cloud_only, handbook, pad
+from tests.scenarios.harness import both_flavours, handbook, pad
 from tests.simulator import bodies, faults
 
 
@@ -79,7 +79,6 @@ async def test_a_page_that_search_lacks_is_asked(wiki, site, export):
     await export.assert_as_fresh()
 
 
-@cloud_only
 async def test_a_page_whose_flags_contradict_its_rows_is_asked(wiki, site, export):
     busy_space(wiki)
     site.search.hide(*wiki.attachments(wiki.find("Guide")), *wiki.comments(wiki.find("Guide")))

@@ -3,7 +3,7 @@ import pytest
 from crawler.events import PageDone
 from crawler.sources.confluence.survey import audit
 from crawler.sync import plan
-from tests.scenarios.harness import both_flavours, cloud_only, handbook
+from tests.scenarios.harness import both_flavours, handbook
 from tests.simulator import bodies, faults
 
 
@@ -85,7 +85,6 @@ async def test_a_run_with_no_change_fetches_no_page_and_writes_nothing(wiki, sit
     assert result.counts.pages == 19
 
 
-@cloud_only
 async def test_a_live_doc_is_compared_by_its_body(wiki, export):
     live = wiki.add_page("Live", "Before.", live=True)
     includer = wiki.add_page("Includer", bodies.include(live))

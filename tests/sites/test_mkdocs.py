@@ -9,10 +9,9 @@ import pytest
 from mkdocs.config import load_config
 
 from tests.demo import demo_wiki
-from tests.scenarios.harness import cloud_only, handbook
+from tests.scenarios.harness import handbook
 from tests.simulator import bodies, corpus_space
 
-pytestmark = cloud_only
 AWKWARD = '<b>R&D</b> "plan" हिन्दी'  # with combining marks, which links encode
 USERS_SETTINGS = {
     "as written": "",

@@ -3,12 +3,10 @@
 import subprocess
 import sys
 
-from tests.scenarios.harness import cloud_only
 from tests.scenarios.whole_site.conftest import company, export  # noqa: F401
 from tests.sites.test_mkdocs import add_settings, build
 
 # ruff: noqa: F811
-pytestmark = cloud_only
 FOR_A_SITE = {"names": "titles", "redirects": True}
 
 

@@ -9,12 +9,13 @@ from contextlib import closing
 import pytest
 
 from crawler.errors import AuthError, SettingsError, StateError
-from tests.scenarios.harness import pad
+from tests.scenarios.harness import in_memory, pad
 from tests.simulator import Group
 
 EVERYTHING = {"text", "comments", "attachments", "labels", "place", "readers"}
 
 
+@in_memory
 async def test_a_batch_that_was_not_stored_comes_again(wiki, follow):
     ids = {page.id for page in pad(wiki, 7)}
     async with follow.open() as items:
@@ -30,6 +31,7 @@ async def test_a_batch_that_was_not_stored_comes_again(wiki, follow):
     assert items.result.complete and await follow() == {}
 
 
+@in_memory
 async def test_a_timeout_while_a_batch_fills_loses_nothing(wiki, follow):
     pad(wiki, 3)
     async with follow.open() as items:
@@ -59,6 +61,7 @@ async def test_the_last_batch_comes_before_an_error_that_ends_the_run(wiki, site
     assert batches == [[gone.id]]
 
 
+@in_memory
 async def test_a_page_says_what_differs_from_its_last_delivery(wiki, follow):
     parent, page = pad(wiki, 2)
     assert (await follow())[page.id].changed == EVERYTHING
@@ -75,6 +78,7 @@ async def test_a_page_says_what_differs_from_its_last_delivery(wiki, follow):
         assert (await follow())[page.id].to_dict()["changed"] == [name]
 
 
+@in_memory
 async def test_what_an_unconfirmed_item_changed_counts_as_changed_when_it_is_undone(wiki, follow):
     page, _ = pad(wiki, 2)
     await follow()
@@ -107,6 +111,7 @@ def rewrite_in_format_1(path, *appended):
     return path.read_bytes()
 
 
+@in_memory
 async def test_a_state_of_format_1_is_replaced_only_by_a_whole_new_one(wiki, follow, monkeypatch):
     kept, removed, _ = pad(wiki, 3)
     await follow()

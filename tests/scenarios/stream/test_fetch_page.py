@@ -6,7 +6,7 @@ import pytest
 
 from crawler import CrawlerError, fetch_page
 from crawler.errors import RequestError, SettingsError
-from tests.scenarios.harness import both_flavours, cloud_only, handbook, settings_for
+from tests.scenarios.harness import both_flavours, handbook, settings_for
 from tests.simulator import Group, bodies, faults
 
 BOARD = Group("board")
@@ -78,7 +78,6 @@ async def test_includes_are_fetched_unless_they_would_reach_more_readers(wiki, f
     assert shown(await fetch(wiki.add_page("Inside", body, parent=closed))) == ["Deep", "Shared", "Secret"]
 
 
-@cloud_only
 async def test_a_list_of_other_pages_is_a_note_and_not_an_empty_list(wiki, fetch):
     for macro in (bodies.children(), bodies.macro("contentbylabel", labels="a"), bodies.macro("pagetree")):
         parent = wiki.add_page(f"Parent {len(wiki.content)}", macro)
@@ -96,7 +95,6 @@ async def test_what_names_no_page_is_a_settings_error(wiki, site, fetch):
             await fetch(target)
 
 
-@cloud_only
 async def test_a_missing_part_is_named_and_a_missing_body_is_an_error(wiki, site, fetch):
     page = wiki.add_page("Page")
     site.inject(faults.status(500), "comments")
@@ -108,7 +106,6 @@ async def test_a_missing_part_is_named_and_a_missing_body_is_an_error(wiki, site
         await fetch(page)
 
 
-@cloud_only
 async def test_a_page_that_a_setting_leaves_out_is_not_returned(wiki, fetch):
     page = wiki.add_page("Page")
     wiki.restrict(page)

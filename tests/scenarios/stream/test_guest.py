@@ -8,10 +8,8 @@ import pytest
 
 from crawler import CrawlerError, stream_pages
 from crawler.errors import AuthError, SettingsError
-from tests.scenarios.harness import cloud_only, pad
+from tests.scenarios.harness import pad
 from tests.simulator import Simulator
-
-pytestmark = cloud_only
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 from crawler import CrawlerError, stream_pages
 from crawler.errors import RequestError
 from crawler.items import Failed
-from tests.scenarios.harness import both_flavours, cloud_only, handbook, settings_for
+from tests.scenarios.harness import both_flavours, handbook, settings_for
 from tests.simulator import Simulator, faults, standard_space
 
 
@@ -57,7 +57,6 @@ async def test_a_page_comes_with_all_that_belongs_to_it(wiki, site, follow):
     assert (site.count("download"), os.listdir()) == (0, [])
 
 
-@cloud_only
 async def test_targets_and_filters_are_those_of_an_export(wiki, site, follow):
     handbook(wiki)
     guide, includer = wiki.find("Guide"), wiki.find("Includer")
@@ -69,7 +68,6 @@ async def test_targets_and_filters_are_those_of_an_export(wiki, site, follow):
     assert (await follow(exclude_labels=["howto"])).keys() == {p.id for p in wiki.pages()} - {guide.id}
 
 
-@cloud_only
 async def test_what_cannot_be_read_is_said_and_comes_with_the_next_run(wiki, site, follow):
     broken, discussed = wiki.add_page("Broken"), wiki.add_page("Discussed")
     wiki.comment(discussed)
@@ -100,7 +98,6 @@ async def test_a_file_is_downloaded_when_asked_for_and_no_byte_comes_twice(wiki,
         await content_of(page.attachments[0])
 
 
-@cloud_only
 async def test_a_file_that_is_replaced_during_its_download_is_an_error(wiki, site, follow):
     file = wiki.attach(wiki.add_page("Home"), "large.bin", 600_000)
     site.inject(faults.cut(), "media", times=1)
@@ -111,7 +108,6 @@ async def test_a_file_that_is_replaced_during_its_download_is_an_error(wiki, sit
             await content_of(page.attachments[0])
 
 
-@cloud_only
 async def test_the_standard_space_takes_few_requests_and_waits_for_its_consumer(flavour):
     async with Simulator(standard_space(1000), flavour) as site:
         async with stream_pages(settings=settings_for(site)) as items:

@@ -3,11 +3,10 @@
 import pytest
 
 from crawler.items import Removed
-from tests.scenarios.harness import cloud_only, handbook
+from tests.scenarios.harness import handbook
 from tests.scenarios.test_export_zips import ZipExporter
 from tests.simulator.permissions import Group
 
-pytestmark = cloud_only
 USERS = ["confluence-users"]
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from crawler.items import Audience, Readers
-from tests.scenarios.harness import both_flavours, cloud_only, pad
+from tests.scenarios.harness import both_flavours, pad
 from tests.simulator import Caps, Group, bodies, faults
 
 STAFF, BOARD = Group("staff"), Group("board")
@@ -57,7 +57,6 @@ async def test_a_change_of_readers_yields_the_pages_that_it_affects(wiki, follow
     await follow.assert_as_fresh()
 
 
-@cloud_only
 async def test_a_search_that_lags_does_not_undo_what_the_page_said(wiki, site, follow):
     page, *_ = pad(wiki, 40)
     wiki.restrict(page, [STAFF, BOARD])
@@ -67,7 +66,6 @@ async def test_a_search_that_lags_does_not_undo_what_the_page_said(wiki, site, f
     assert await follow() == {}
 
 
-@cloud_only
 @pytest.mark.parametrize("gap", ["hidden", "unexpanded"])
 async def test_what_search_does_not_say_is_asked(wiki, site, follow, gap):
     page, *_ = pad(wiki, 40)
@@ -76,7 +74,6 @@ async def test_what_search_does_not_say_is_asked(wiki, site, follow, gap):
     assert (await follow())[page.id].readers.restrictions == (Audience(groups=frozenset([BOARD.id])),)
 
 
-@cloud_only
 async def test_an_ancestor_outside_the_target_counts(wiki, site, follow):
     top = wiki.add_page("Top")
     leaf = wiki.add_page("Leaf", parent=wiki.add_folder("Folder", parent=top))
@@ -84,7 +81,6 @@ async def test_an_ancestor_outside_the_target_counts(wiki, site, follow):
     assert (await follow(site.page_url(leaf)))[leaf.id].readers.restrictions[0].groups == {BOARD.id}
 
 
-@cloud_only
 async def test_a_restriction_that_cannot_be_read_allows_no_one_until_it_can(wiki, site, follow, may_read):
     top = wiki.add_page("Top")
     leaf = wiki.add_page("Leaf", parent=top)
@@ -138,7 +134,6 @@ async def test_no_text_or_title_reaches_readers_who_may_not_see_it(wiki, follow)
     await follow.assert_as_fresh(["ENG", "OPS"])
 
 
-@cloud_only
 async def test_a_link_does_not_gain_the_title_of_a_restricted_page(wiki, site, follow):
     closed = wiki.add_page("Merger")
     card = {"type": "inlineCard", "attrs": {"url": site.page_url(closed)}}
@@ -164,7 +159,6 @@ def test_an_access_class_lets_in_the_visitor_the_guest_or_the_user(name, allowed
     assert readers.allows("a", [name])
 
 
-@cloud_only
 async def test_no_list_tells_of_a_page_that_its_readers_may_not_see(wiki, follow):
     host = wiki.content[wiki.add_space(home="Host").home_id]
     spy = wiki.add_user("Hidden Person")

@@ -9,7 +9,7 @@ import pytest
 from crawler import CrawlerError
 from crawler.errors import DeletionGuardError
 from crawler.items import Removed
-from tests.scenarios.harness import both_flavours, cloud_only, handbook, pad
+from tests.scenarios.harness import both_flavours, handbook, in_memory, pad
 from tests.simulator import Simulator, process_environment
 
 CHANGES = {
@@ -36,7 +36,7 @@ async def test_a_later_run_yields_what_changed_and_nothing_else(wiki, follow):
     assert not any(words in stored for words in (b"New words", b"Read this", b"Is this current"))
 
 
-@cloud_only
+@in_memory
 async def test_a_page_comes_again_when_an_ancestor_is_renamed_or_moved(wiki, follow):
     folder = wiki.add_folder("Folder", parent=wiki.add_page("Top"))
     leaf = wiki.add_page("Leaf", parent=wiki.add_page("Middle", parent=folder))
@@ -47,7 +47,6 @@ async def test_a_page_comes_again_when_an_ancestor_is_renamed_or_moved(wiki, fol
     assert (await follow())[leaf.id].ancestors == ("Renamed", "Middle")
 
 
-@cloud_only
 async def test_a_removal_is_repeated_until_it_is_delivered(wiki, follow):
     gone, *_ = pad(wiki, 3)
     await follow()
@@ -60,7 +59,6 @@ async def test_a_removal_is_repeated_until_it_is_delivered(wiki, follow):
     assert (await follow())[gone.id].title == gone.title
 
 
-@cloud_only
 async def test_the_deletion_guard_holds(wiki, follow):
     pages = pad(wiki, 14)
     await follow()
@@ -72,7 +70,7 @@ async def test_the_deletion_guard_holds(wiki, follow):
     assert await follow(allow_mass_delete=True) == {page.id: Removed(page.id) for page in pages[1:]}
 
 
-@cloud_only
+@in_memory
 async def test_a_consumer_that_always_stops_early_gets_everything_in_the_end(wiki, follow):
     handbook(wiki)
     taken = 0
@@ -88,7 +86,7 @@ async def test_a_consumer_that_always_stops_early_gets_everything_in_the_end(wik
     await follow.assert_as_fresh()
 
 
-@cloud_only
+@in_memory
 async def test_an_item_that_was_stored_but_not_confirmed_is_still_removed_or_corrected(wiki, follow):
     page, *_ = pad(wiki, 2)
     await follow()
@@ -121,7 +119,6 @@ asyncio.run(main())
 """
 
 
-@cloud_only
 async def test_a_killed_consumer_goes_on_from_the_item_that_it_held(wiki, follow):
     ids = {page.id for page in pad(wiki)}
     with Simulator(wiki) as follow.site:
@@ -133,7 +130,6 @@ async def test_a_killed_consumer_goes_on_from_the_item_that_it_held(wiki, follow
     assert (died.returncode, os.listdir()) == (9, ["index.state"])
 
 
-@cloud_only
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
@@ -156,7 +152,7 @@ async def test_a_state_that_cannot_be_used_is_an_error_and_is_left_alone(wiki, f
     assert follow.state.read_bytes() == spoiled
 
 
-@cloud_only
+@in_memory
 async def test_one_stream_at_a_time_uses_a_state(wiki, follow):
     pad(wiki, 2)
     async with follow.open():
@@ -165,7 +161,7 @@ async def test_one_stream_at_a_time_uses_a_state(wiki, follow):
     assert len(await follow()) == 2
 
 
-@cloud_only
+@in_memory
 async def test_a_state_that_cannot_be_written_is_an_error(wiki, follow, tmp_path):
     pad(wiki, 1)
     follow.state = tmp_path
@@ -173,7 +169,7 @@ async def test_a_state_that_cannot_be_written_is_an_error(wiki, follow, tmp_path
         await follow()
 
 
-@cloud_only
+@in_memory
 async def test_a_dry_run_yields_the_same_and_remembers_nothing(wiki, follow):
     pad(wiki, 2)
     assert len(await follow(dry_run=True)) == 2

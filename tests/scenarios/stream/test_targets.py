@@ -7,7 +7,7 @@ import pytest
 from crawler import CrawlerError, Settings, stream_pages
 from crawler.errors import DeletionGuardError
 from crawler.items import Failed, Page, Removed
-from tests.scenarios.harness import both_flavours, cloud_only, handbook, pad
+from tests.scenarios.harness import both_flavours, handbook, pad
 from tests.simulator import Group, bodies
 from tests.simulator.export_zip import write_export
 
@@ -39,7 +39,6 @@ async def test_a_whole_site_comes_without_the_excluded_spaces(wiki, follow, spac
     await follow.assert_as_fresh(**ALL)
 
 
-@cloud_only
 @pytest.mark.parametrize("targets", [None, ["ENG", "OPS"]])
 async def test_a_page_that_moves_to_another_space_is_not_lost(wiki, follow, spaces, targets):
     page = wiki.add_page("Wanderer", space=spaces[0])
@@ -51,7 +50,6 @@ async def test_a_page_that_moves_to_another_space_is_not_lost(wiki, follow, spac
         assert await follow(targets, **ALL) == {}
 
 
-@cloud_only
 async def test_the_deletion_guard_stops_only_its_space(wiki, follow, spaces):
     pages = pad(wiki, 14, space=spaces[0])
     await follow(**ALL)
@@ -64,7 +62,6 @@ async def test_the_deletion_guard_stops_only_its_space(wiki, follow, spaces):
     assert await follow(**ALL, allow_mass_delete=True) == {page.id: Removed(page.id) for page in pages}
 
 
-@cloud_only
 @pytest.mark.parametrize("targets", [None, ["ENG", "OPS"]])
 async def test_the_pages_of_a_closed_space_allow_no_one_until_it_opens(wiki, follow, spaces, targets):
     ops = spaces[1]
@@ -77,7 +74,6 @@ async def test_the_pages_of_a_closed_space_allow_no_one_until_it_opens(wiki, fol
     assert [type(item) for item in (await follow(targets, **ALL)).values()] == [Page]
 
 
-@cloud_only
 async def test_the_pages_below_a_target_that_is_gone_allow_no_one(wiki, site, follow):
     top = wiki.add_page("Top")
     leaf = wiki.add_page("Leaf", parent=top)
@@ -87,7 +83,6 @@ async def test_the_pages_below_a_target_that_is_gone_allow_no_one(wiki, site, fo
     assert {key: type(item) for key, item in (await follow(url)).items()} == {top.id: Failed, leaf.id: Failed}
 
 
-@cloud_only
 async def test_seeds_bring_the_pages_that_they_link_to(wiki, site, follow):
     top = wiki.add_page("Top", space=wiki.add_space("OPS"))
     wiki.restrict(top, [board := Group("board")])
@@ -105,7 +100,6 @@ async def test_seeds_bring_the_pages_that_they_link_to(wiki, site, follow):
     assert (await follow(**options))[far.id] == Removed(far.id)
 
 
-@cloud_only
 async def test_filters_remove_what_they_come_to_exclude(wiki, follow):
     draft, closed, below, kept = pad(wiki, 4)
     wiki.set_labels(draft, "draft")

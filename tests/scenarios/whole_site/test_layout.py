@@ -5,7 +5,7 @@ import pytest
 
 from crawler.api import verify
 from crawler.errors import FolderError, SettingsError
-from tests.scenarios.harness import Exporter, cloud_only
+from tests.scenarios.harness import Exporter
 from tests.simulator import bodies
 
 
@@ -43,7 +43,6 @@ async def test_no_text_crosses_between_spaces_but_lists_do(wiki, export, company
     assert export.linked_files(page) == [runbook, guide, runbook]
 
 
-@cloud_only
 async def test_a_change_of_profile_moves_every_space_without_a_download(site, export, company):
     await export()
     for profile in ("mkdocs", "tree"):
@@ -55,7 +54,6 @@ async def test_a_change_of_profile_moves_every_space_without_a_download(site, ex
         await export.assert_as_fresh(profile=profile)
 
 
-@cloud_only
 async def test_keys_that_give_one_name_get_a_folder_each(wiki, export):
     pages = [wiki.add_page("Page", space=wiki.add_space(key)) for key in ("ADA", "~ada", "DOCS", "CON")]
     await export()
@@ -63,7 +61,6 @@ async def test_keys_that_give_one_name_get_a_folder_each(wiki, export):
     assert names == ["ada", f"ada-{pages[1].space.id}", "docs-space", "con-space"]
 
 
-@cloud_only
 async def test_the_two_kinds_of_folder_are_never_mixed(site, export, company, tmp_path):
     chosen = Exporter(site, tmp_path / "chosen")
     await chosen("ENG")
@@ -78,7 +75,6 @@ async def test_the_two_kinds_of_folder_are_never_mixed(site, export, company, tm
         await export(all_spaces=False, seeds=[site.page_url(company.guide)])
 
 
-@cloud_only
 async def test_a_lost_or_damaged_root_manifest_costs_no_download(site, export, company):
     await export(profile="mkdocs")
     before = export.texts()
@@ -89,7 +85,6 @@ async def test_a_lost_or_damaged_root_manifest_costs_no_download(site, export, c
     assert site.count("download") == 0 and export.texts() == before
 
 
-@cloud_only
 async def test_a_space_that_is_gone_is_still_named_after_the_root_manifest_is_lost(wiki, export, company):
     await export()
     (export.root / "metadata.json").unlink()
@@ -99,7 +94,6 @@ async def test_a_space_that_is_gone_is_still_named_after_the_root_manifest_is_lo
     assert "forget OPS" in failure.message and export.manifest["directories"][company.ops.id] == "ops"
 
 
-@cloud_only
 async def test_a_space_goes_round_what_is_in_its_way(export, company):
     (export.root / "ops").mkdir(parents=True)
     (export.root / "ops" / "metadata.json").write_text('{"name": "mine"}')
@@ -112,7 +106,6 @@ async def test_a_space_goes_round_what_is_in_its_way(export, company):
     }
 
 
-@cloud_only
 async def test_a_part_of_a_whole_site_is_refused_and_left_as_it_was(site, export, company):
     await export(profile="mkdocs")
     before = export.files
@@ -122,7 +115,6 @@ async def test_a_part_of_a_whole_site_is_refused_and_left_as_it_was(site, export
     assert export.files == before
 
 
-@cloud_only
 async def test_verify_looks_into_every_space(export, company):
     await export()
     page = export.path(company.guide)

@@ -6,11 +6,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from crawler.result import PageNote
-from tests.scenarios.harness import cloud_only
 from tests.simulator import bodies
 from tests.simulator.links import tiny_link
 
-pytestmark = cloud_only
 FOR_A_SITE = {"names": "titles", "redirects": True}
 
 

@@ -6,7 +6,7 @@ from crawler.sources.confluence.survey import lists as spool
 from tests.bench.budgets import search_is_wrong_about_labels
 from tests.bench.wholeness import missing_from_ours
 from tests.scenarios.changes import forecast
-from tests.scenarios.harness import both_flavours, cloud_only, pad
+from tests.scenarios.harness import both_flavours, pad
 from tests.simulator import Caps, standard_site
 
 # Signing in, listing the spaces, and the audit.
@@ -40,7 +40,6 @@ async def test_a_small_space_costs_few_requests_and_no_remark(wiki, site, export
     assert site.count() <= 31 * 4 + 40
 
 
-@cloud_only
 async def test_what_the_audit_finds_in_one_space_is_checked_in_the_others(site, export):
     site.wiki = wiki = standard_site(3, 30)
     search_is_wrong_about_labels(site)

@@ -6,7 +6,7 @@ import pytest
 
 from crawler.api import verify
 from crawler.errors import SettingsError
-from tests.scenarios.harness import both_flavours, cloud_only
+from tests.scenarios.harness import both_flavours
 from tests.scenarios.test_export_zips import ZipExporter
 from tests.scenarios.whole_site.conftest import SiteExporter
 
@@ -35,7 +35,6 @@ async def test_a_site_export_gives_the_folder_that_all_gives(company, site, offl
     await offline.assert_as_fresh(output={"profile": profile}, body_format="storage")
 
 
-@cloud_only
 async def test_a_newer_site_export_updates_the_folder_and_an_older_is_refused(wiki, company, offline):
     await offline(older := offline.zip())
     wiki.rename(company.runbook, "Playbook")
@@ -53,7 +52,6 @@ async def test_a_newer_site_export_updates_the_folder_and_an_older_is_refused(wi
     assert offline.files == before
 
 
-@cloud_only
 async def test_a_key_updates_one_space_and_the_links_to_it(wiki, company, offline):
     await offline()
     wiki.rename(company.runbook, "Playbook")
@@ -63,7 +61,6 @@ async def test_a_key_updates_one_space_and_the_links_to_it(wiki, company, offlin
     assert offline.path(company.runbook) in offline.linked_files(company.guide) and not result.warnings
 
 
-@cloud_only
 async def test_a_space_export_updates_its_space_and_names_the_links_that_it_cannot(wiki, company, offline):
     await offline()
     wiki.rename(company.runbook, "Playbook")
@@ -76,7 +73,6 @@ async def test_a_space_export_updates_its_space_and_names_the_links_that_it_cann
     assert (await verify(offline.root)).damage == {}
 
 
-@cloud_only
 async def test_a_space_that_a_site_export_lacks_is_named_and_kept(wiki, company, offline):
     await offline()
     wiki.spaces.remove(company.mine.space)
@@ -85,7 +81,6 @@ async def test_a_space_that_a_site_export_lacks_is_named_and_kept(wiki, company,
     assert ["forget ~ada" in warning.message for warning in result.warnings] == [True]
 
 
-@cloud_only
 async def test_all_lays_space_exports_out_as_a_site(company, offline):
     eng, ops = offline.zip(space=company.eng), offline.zip(space=company.ops)
     await offline(eng, all_spaces=True)
@@ -96,13 +91,11 @@ async def test_all_lays_space_exports_out_as_a_site(company, offline):
     assert offline.path(company.runbook) in offline.linked_files(company.guide)
 
 
-@cloud_only
 async def test_excluded_spaces_stay_out(company, offline):
     await offline(exclude_spaces=["~*"])
     assert company.mine.id not in offline.pages and company.runbook.id in offline.pages
 
 
-@cloud_only
 async def test_a_folder_of_chosen_spaces_is_not_laid_out_anew(company, offline):
     await offline([path := offline.zip(), "OPS"])
     assert offline.path(company.runbook).parent == offline.root

@@ -7,7 +7,7 @@ from crawler.api import forget, verify
 from crawler.cli.progress import Tally
 from crawler.errors import AuthError, DeletionGuardError, SettingsError
 from crawler.events import SitePlanned, SpaceDone
-from tests.scenarios.harness import both_flavours, cloud_only, pad, settings_for
+from tests.scenarios.harness import both_flavours, pad, settings_for
 from tests.simulator import bodies, faults
 
 
@@ -26,7 +26,6 @@ async def test_links_follow_a_rename_and_a_move_to_another_space(wiki, export, c
     await export.assert_as_fresh()
 
 
-@cloud_only
 async def test_one_space_is_synced_alone_and_the_links_to_it_follow(wiki, site, export, company):
     await export()
     wiki.rename(company.runbook, "Playbook")
@@ -38,7 +37,6 @@ async def test_one_space_is_synced_alone_and_the_links_to_it_follow(wiki, site, 
     await export.assert_settled("ENG")
 
 
-@cloud_only
 async def test_a_new_space_arrives_and_an_excluded_one_stays(wiki, export, company):
     await export()
     new = wiki.add_page("Fresh", space=wiki.add_space("NEW"))
@@ -73,14 +71,12 @@ async def test_a_space_that_cannot_be_read_fails_alone_until_it_is_forgotten(
     await export.assert_as_fresh(exclude_spaces="OPS")
 
 
-@cloud_only
 async def test_a_token_that_may_list_no_space_is_refused(site, export, company):
     site.inject(faults.status(403), "listing")
     with pytest.raises(AuthError):
         await export()
 
 
-@cloud_only
 async def test_the_deletion_guard_stops_only_its_own_space(wiki, export, company):
     await export()
     wiki.delete(company.runbook)
@@ -93,7 +89,6 @@ async def test_the_deletion_guard_stops_only_its_own_space(wiki, export, company
     await export.assert_as_fresh()
 
 
-@cloud_only
 async def test_no_link_leads_to_a_page_of_a_later_space_that_failed(site, export, company):
     site.break_body(company.runbook, "adf", "storage")
     assert [failure.page_id for failure in (await export()).failures] == [company.runbook.id]
@@ -113,7 +108,6 @@ async def test_a_restricted_title_does_not_show_in_another_space(wiki, export, c
     assert export.mentions("lassified") == []
 
 
-@cloud_only
 async def test_an_interrupted_run_fetches_no_finished_space_again(wiki, export, company):
     def stop(event):
         if isinstance(event, SpaceDone) and event.key == "OPS":
@@ -138,7 +132,6 @@ async def test_an_interrupted_run_fetches_no_finished_space_again(wiki, export, 
     await export.assert_as_fresh()
 
 
-@cloud_only
 async def test_a_run_on_one_space_names_none_that_an_interrupted_run_never_reached(export, company):
     def stop(event):
         if isinstance(event, SitePlanned):
@@ -154,14 +147,12 @@ async def test_a_run_on_one_space_names_none_that_an_interrupted_run_never_reach
     await export.assert_as_fresh()
 
 
-@cloud_only
 async def test_a_fresh_clone_carries_on(export, company):
     await export(profile="tree")
     shutil.rmtree(export.root / ".crawler")
     assert not {"bodies", "download"} & (await export.assert_settled()).requests.keys()
 
 
-@cloud_only
 async def test_a_dry_run_foretells_the_changes_and_writes_nothing(wiki, export, company):
     assert len((await export(dry_run=True)).changes) == len(wiki.pages()) + 1
     assert not export.root.exists()
@@ -174,7 +165,6 @@ async def test_a_dry_run_foretells_the_changes_and_writes_nothing(wiki, export, 
     assert foretold.changes == (await export()).changes
 
 
-@cloud_only
 async def test_the_one_audit_moves_from_space_to_space(wiki, site, export):
     for key in ("A", "B", "C"):
         pad(wiki, 20, space=wiki.add_space(key))
@@ -186,7 +176,6 @@ async def test_the_one_audit_moves_from_space_to_space(wiki, site, export):
     assert sorted(audited) == ["A", "B", "C"]
 
 
-@cloud_only
 async def test_a_damaged_space_does_not_stop_another_from_being_forgotten(site, export, company):
     await export()
     (export.root / "eng" / "metadata.json").write_text("{")
@@ -194,14 +183,12 @@ async def test_a_damaged_space_does_not_stop_another_from_being_forgotten(site, 
     assert "ENG" in warning.message and not (export.root / "ops").exists()
 
 
-@cloud_only
 async def test_an_exclusion_in_a_space_that_is_gone_names_its_setting(wiki, site, export, company):
     wiki.delete_space(company.ops)
     with pytest.raises(SettingsError, match=r"CRAWLER_EXCLUDE_PAGES: .* the page's id"):
         await export(exclude_pages=[f"{site.url}/display/OPS/Runbook"])
 
 
-@cloud_only
 async def test_the_deletion_guard_does_not_hide_a_space_that_was_not_read(wiki, export, company):
     await export()
     wiki.delete(company.mine)

@@ -1,0 +1,195 @@
+"""A source that reads a `Wiki` directly, for tests of what becomes of pages after they have been read.
+
+It sends no request, and nothing in it fails or lags. A test gets it with the mark `in_memory`.
+"""
+
+from collections import Counter
+from contextlib import asynccontextmanager, contextmanager
+from unittest.mock import patch
+
+from crawler import model
+from crawler.errors import RequestError, SettingsError
+from crawler.sources.confluence.connection import Connection
+from crawler.sources.protocol import Source, give_up
+from tests.simulator import Group, bodies
+from tests.simulator.links import timestamp
+from tests.simulator.permissions import EVERY_ACCOUNT, named_by_restriction
+
+
+class MemorySite:
+    """Stands where a `Simulator` of Cloud would. It counts "bodies", "download" and "versions"."""
+
+    cloud = True
+    url = "http://wiki.localhost/wiki"
+
+    def __init__(self, wiki):
+        self.wiki = wiki
+        self.clear_log()
+
+    @contextmanager
+    def connected(self):
+        """Meanwhile, a run that would sign in to a site gets this one's source."""
+
+        @asynccontextmanager
+        async def source(*_, **__):
+            yield MemorySource(self)
+
+        with patch.object(Connection, "source", source):
+            yield self
+
+    def env(self):
+        space = {"CONFLUENCE_SPACE": self.wiki.spaces[0].key} if self.wiki.spaces else {}
+        return {"CONFLUENCE_URL": self.url, "CONFLUENCE_TOKEN": "unused"} | space
+
+    def page_url(self, page):
+        return f"{self.url}/spaces/{page.space.alias}/pages/{page.id}"
+
+    def clear_log(self):
+        self.counts = Counter()
+
+    def count(self, *kinds):
+        assert kinds and {*kinds} <= {"bodies", "download", "versions", "version"}, "this needs the simulator"
+        return sum(self.counts[kind] for kind in kinds)
+
+
+class MemorySource(Source):
+    batch_size = 100
+
+    def __init__(self, site):
+        self.wiki, self.site, self.requests = site.wiki, site.url, site.counts
+
+    async def spaces(self):
+        spaces = sorted(self.wiki.spaces, key=lambda space: space.key)
+        return [model.ListedSpace(_space(space), space.type, space.status) for space in spaces]
+
+    async def space(self, key):
+        if space := self.wiki.space(key):
+            return _space(space)
+        raise SettingsError(f"There is no space {key}.")
+
+    async def space_by_id(self, space_id):
+        return _space(self.wiki.space_by_id(space_id))
+
+    async def space_readers(self, space):
+        readers = self.wiki.space_by_id(space.id).readers
+        return _audience([EVERY_ACCOUNT] if readers is None else readers)
+
+    async def listing(self, space, *, blogposts, archived):
+        pages = self.wiki.all("page") + (self.wiki.all("blogpost") if blogposts else [])
+        statuses = ("current", "archived") if archived else ("current",)
+        return [self._node(page) for page in pages if page.space.id == space.id and page.status in statuses]
+
+    async def nodes(self, ids, on_error=give_up):
+        return [self._node(page) for page in map(self._page, ids) if page]
+
+    async def container(self, node_id, kind):
+        return (found := self.wiki.content.get(node_id)) and self._node(found)
+
+    async def containers_below(self, root):
+        return {node.id: node.type for node in self.wiki.descendants(root) if node.type != "page"}
+
+    async def bodies(self, nodes):
+        self.requests["bodies"] += 1
+        return {
+            node.id: model.Fetched(self._node(page), self._body(page))
+            if (page := self._page(node.id))
+            else RequestError("the page is gone", status=404)
+            for node in nodes
+        }
+
+    async def labels(self, node):
+        return tuple(sorted(self.wiki.content[node.id].labels))
+
+    async def restriction(self, node):
+        return _audience(named_by_restriction(self.wiki, self.wiki.content[node.id]))
+
+    async def attachments(self, node):
+        return [
+            model.Attachment(
+                file.id, node.id, file.title, file.media_type, file.size, file.version, file.file_id
+            )
+            for file in self.wiki.attachments(node)
+        ]
+
+    async def comments(self, node):
+        return [
+            model.Comment(
+                id=comment.id,
+                parent_id=comment.parent_id,
+                version=comment.version,
+                author_id=comment.edits[0].author.account_id,
+                created_at=_time(comment.edits[0]),
+                body=self._body(comment),
+                inline=comment.inline,
+                quote=comment.quote or "",
+                resolved=comment.resolution == "resolved",
+            )
+            for comment in self.wiki.comments(node)
+        ]
+
+    async def user_names(self, ids):
+        return {key: self.wiki.users[key].name for key in ids if key in self.wiki.users}
+
+    async def authors(self, ids):
+        return {key: model.Author(name) for key, name in (await self.user_names(ids)).items()}
+
+    async def download(self, attachment, receive):
+        async def chunks():
+            yield self.wiki.content[attachment.id].data
+
+        self.requests["download"] += 1
+        return await receive(chunks())
+
+    async def versions(self, node, since=None):
+        self.requests["versions"] += 1
+        page, past = self.wiki.content[node.id], self.wiki.past
+        for number, edit in enumerate(page.edits, 1):
+            old, message = past.page_at(page, number), past.peek(page, number).message
+            yield model.Version(
+                number, _time(edit), edit.author.account_id, message, old.title, self._body(old)
+            )
+
+    def _page(self, page_id):
+        page = self.wiki.content.get(page_id)
+        return page if page and page.type in ("page", "blogpost") and page.status != "trashed" else None
+
+    def _body(self, record):
+        page_id = getattr(record, "page_id", record.id)
+        view = bodies.View(self.site, record.space, page_id, cloud=True, find=self.wiki.content.get)
+        return model.Body(bodies.render(record.body, "atlas_doc_format", view), "adf")
+
+    def _node(self, record):
+        parent, first, last = self.wiki.content.get(record.parent_id), record.edits[0], record.edits[-1]
+        return model.Node(
+            id=record.id,
+            kind=record.type,
+            title=record.title,
+            space_id=record.space.id,
+            parent_id=record.parent_id,
+            parent_kind=parent and parent.type,
+            position=None if record.type == "blogpost" else record.position,
+            status=record.status,
+            version=record.version,
+            live=record.live,
+            created_at=_time(first),
+            created_by=first.author.account_id,
+            modified_at=_time(last),
+            modified_by=last.author.account_id,
+            version_message=self.wiki.past.peek(record, record.version).message,
+        )
+
+
+def _space(space):
+    return model.Space(space.id, space.key, space.name, space.alias, space.home_id)
+
+
+def _time(edit):
+    return timestamp(int(edit.time)).replace(".000", "")
+
+
+def _audience(holders):
+    return model.Audience(
+        users=frozenset(each.account_id for each in holders if not isinstance(each, Group | str)),
+        groups=frozenset(each.id for each in holders if isinstance(each, Group)),
+        classes=frozenset(each for each in holders if isinstance(each, str)),
+    )
