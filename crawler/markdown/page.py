@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from msgspec import Struct
 
@@ -13,7 +14,7 @@ from crawler.markdown.readers import parse
 from crawler.markdown.resolver import Branch, OfflineResolver, PageRef, Resolver
 from crawler.markdown.tree import Document, Heading, Macro, Node, Text, link_list
 from crawler.markdown.writers.blocks import write_blocks
-from crawler.model import Body, BodyFormat, Comment
+from crawler.model import Body, Comment
 
 # What YAML does not allow in a file, or reads as a line break.
 _NEEDS_ESCAPE = re.compile('["\\\\\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]')
@@ -33,12 +34,12 @@ class Rendered(Struct, frozen=True):
 
 def to_markdown(
     body: str,
-    format: BodyFormat = "adf",
+    format: Literal["adf", "storage", "html"] = "adf",
     *,
     macros: Mapping[str, str] | None = None,
     jira_url: str | None = None,
 ) -> str:
-    """Converts one body, given as ADF JSON or as storage format, to GitHub's Markdown. Needs no network.
+    """Converts one body, in ADF JSON, storage format or rendered HTML, to GitHub's Markdown, offline.
 
     A file is written as `attachment://{name or media id}`. `macros` and `jira_url` are the settings of those
     names. Raises ConversionError if the body cannot be read.
