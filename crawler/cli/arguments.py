@@ -42,6 +42,7 @@ COMMANDS = (
         most=1,
         miscounted="convert takes one file, or - for standard input.",
     ),
+    Command("stream", "[URL ...]", "Print pages and removals as JSON lines"),
     Command("forget", "TARGET ...", "Take a space or page out of the folder, offline"),
     Command(
         "spaces",
@@ -82,6 +83,7 @@ class Invocation:
     """The words after the command's name."""
     spaces: tuple[str, ...]
     config: str | None
+    state: str | None
     overrides: dict[str, Any]
     """The settings that flags gave, by section."""
     body_format: Literal["adf", "storage"] | None
@@ -126,6 +128,7 @@ def _one_of(*choices: str) -> click.Choice[str]:
     metavar="NAME",
     help="flat (default), tree, mkdocs or obsidian",
 )
+@click.option("--state", metavar="FILE", help="For stream: remember what was printed")
 @click.option("--history", is_flag=True, help="Also commit each page version to Git")
 @click.option("--dry-run", is_flag=True, help="Show what would change and write nothing")
 @click.option("--strict", is_flag=True, help="Exit 4 if a file or comment is missing")
@@ -155,6 +158,7 @@ def command(
     output: str | None,
     config: str | None,
     profile: str | None,
+    state: str | None,
     body_format: Literal["adf", "storage"] | None,
     as_json: bool,
     quiet: int,
@@ -165,17 +169,27 @@ def command(
     chosen, operands = _split_command(words)
     if quiet and verbose:
         raise click.UsageError("Give --quiet or --verbose, not both.")
-    prints_a_page = chosen.name in ("page", "convert")
-    if prints_a_page and output not in (None, "-"):
+    prints_pages = chosen.name in ("page", "convert", "stream")
+    if prints_pages and output not in (None, "-"):
         raise click.UsageError(f"{chosen.name} writes no file. Write `> FILE` in place of --output.")
-    if output == "-" and not prints_a_page:
+    if output == "-" and not prints_pages:
         raise click.UsageError("An export needs a folder. To print one page, use the command `page URL`.")
     if body_format and chosen.name != "convert":
         raise click.UsageError(
             "--format is for convert. For an export, set CRAWLER_BODY_FORMAT or --profile."
         )
+    if state is not None and chosen.name != "stream":
+        raise click.UsageError("--state is for stream. An export keeps its state in its folder.")
+    if chosen.name == "stream" and (profile or crawl["history"] or crawl["rebuild"]):
+        raise click.UsageError("--profile, --history and --rebuild are for a folder, and stream writes none.")
     # An unset shell variable must not send the run to whatever the other settings name.
-    given = {"A URL": operands, "--space": space, "--output": [output], "--config": [config]}
+    given = {
+        "A URL": operands,
+        "--space": space,
+        "--output": [output],
+        "--config": [config],
+        "--state": [state],
+    }
     for name, values in given.items():
         if any(value is not None and not value.strip(", ") for value in values):
             raise click.UsageError(f"{name} is empty; give it a value or leave it out.")
@@ -188,9 +202,10 @@ def command(
         operands=operands,
         spaces=space,
         config=config,
+        state=state,
         overrides=overrides,
         body_format=body_format,
-        as_json=as_json,
+        as_json=as_json and chosen.name != "stream",  # whose every line is an item
         quiet=quiet > 0,
         silent=quiet > 1,
         verbose=verbose,
@@ -218,7 +233,7 @@ def _split_command(words: tuple[str, ...]) -> tuple[Command, tuple[str, ...]]:
     operands = words if chosen is EXPORT else words[1:]
     if len(operands) < chosen.fewest or (chosen.most is not None and len(operands) > chosen.most):
         raise click.UsageError(chosen.miscounted)
-    for word in operands if chosen.name in (EXPORT.name, *_CHECKS) else ():
+    for word in operands if chosen.name in (EXPORT.name, "stream", *_CHECKS) else ():
         if word in ("export", "help"):
             raise click.UsageError(f"There is no command {word!r}; to export, give a URL or --space KEY.")
         if intended := get_close_matches(word, _CHECKS, cutoff=0.8):

@@ -6,15 +6,18 @@ from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from crawler import api
+from anyio.to_thread import run_sync
+
+from crawler import api, stream_pages
 from crawler.cli import summary
 from crawler.cli.arguments import Invocation
-from crawler.cli.output import INCOMPLETE, logger, print_document, print_outcome
+from crawler.cli.output import INCOMPLETE, logger, print_document, print_line, print_outcome
 from crawler.cli.progress import progress_for
 from crawler.errors import AuthError, SettingsError
 from crawler.events import Event, Warned
-from crawler.items import Page
+from crawler.items import Failed, Item, Page
 from crawler.markdown import GITHUB, Document, render_page
 from crawler.markdown.resolver import OfflineResolver
 from crawler.origin import split_targets
@@ -50,6 +53,27 @@ def _exit_code(result: ExportResult, *, strict: bool) -> int:
     if result.refused:
         return AuthError.exit_code
     return INCOMPLETE if result.failures or (strict and not result.complete) else 0
+
+
+async def stream(invocation: Invocation) -> int:
+    settings, targets = _load_settings(invocation), _targets_of(invocation)
+    _require_settings(invocation, settings, targets)
+    async with stream_pages(targets, state=invocation.state, settings=settings) as items:
+        async for item in items:
+            # In a thread, so that a slow reader does not time out the requests that are under way.
+            if not await run_sync(print_line, _line_of(item)):
+                return 0
+    for problem in (*items.result.failures, *items.result.warnings):
+        logger.warning("%s", summary.described(problem))
+    return _exit_code(items.result, strict=settings.crawl.strict)
+
+
+def _line_of(item: Item) -> dict[str, Any]:
+    if isinstance(item, Page):
+        return {"kind": "page", **item.to_dict()}
+    if isinstance(item, Failed):
+        return {"kind": "failed", **asdict(item), "readers": item.readers.to_dict()}
+    return {"kind": "removed", **asdict(item)}
 
 
 async def page(invocation: Invocation) -> int:

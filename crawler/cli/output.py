@@ -39,6 +39,16 @@ def print_document(invocation: Invocation, data: dict[str, Any], markdown: str) 
         show_document(sys.stdout, f"{json.dumps(data)}\n" if invocation.as_json else markdown)
 
 
+def print_line(data: dict[str, Any]) -> bool:
+    """Writes one JSON line and flushes it. False if no one reads standard output any more."""
+    if sys.stdout is not None:
+        with _writing(), _until_closed(sys.stdout):
+            sys.stdout.buffer.write(f"{json.dumps(data)}\n".encode())
+            sys.stdout.buffer.flush()
+            return True
+    return False
+
+
 @contextmanager
 def _writing() -> Iterator[None]:
     try:

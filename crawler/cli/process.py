@@ -61,7 +61,8 @@ def _frames(invocation: Invocation, error: BaseException | None) -> list[str]:
 
 
 def _report_signal(invocation: Invocation, exit_code: int) -> None:
-    outlook = "; the next run resumes where this one stopped" if invocation.command == "export" else ""
+    resumes = invocation.command == "export" or invocation.state
+    outlook = "; the next run resumes where this one stopped" if resumes else ""
     _report(invocation, exit_code, ("Interrupted" if exit_code == 130 else "Terminated") + outlook)
 
 

@@ -13,7 +13,7 @@ MANUAL = Path(__file__).parents[2] / "docs" / "command.md"
 
 def test_help_is_short_and_shows_an_example(start):
     lines = start("--help").communicate()[0].decode().splitlines()
-    assert len(lines) <= 32
+    assert len(lines) <= 36
     assert max(map(len, lines)) <= 80
     assert "https://example.atlassian.net/wiki/spaces/ENG" in lines[-1]
 
