@@ -170,6 +170,25 @@ class SampleRun(Struct):
         return sum(len(part.pages) for part in self.parts)
 
 
+class ChangedPage(Value, frozen=True):
+    space_id: str
+    version: int
+
+
+class Changes(Struct):
+    """What `changes` returns. It overlaps what was known before, so compare the versions. 0 is unknown."""
+
+    mark: str
+    """The site's time before it was asked: the next `since`."""
+    pages: dict[str, ChangedPage] = field(default_factory=dict)
+    """Pages and blog posts, by id."""
+    files: dict[str, dict[str, int]] = field(default_factory=dict)
+    comments: dict[str, dict[str, int]] = field(default_factory=dict)
+    """These two have, by page id, the version of each changed item by its id."""
+    trashed: set[str] = field(default_factory=set)
+    """Some of the pages that are in the trash, not all of them newly."""
+
+
 class History(Protocol):
     """The earlier versions of pages. The defaults are for a source that has none."""
 
@@ -215,6 +234,11 @@ class Source(History, Protocol):
     def aliases(self) -> tuple[str, ...]:
         """Other base URLs that the site gives as its own. Known once a space has been looked up."""
         return ()
+
+    @property
+    def server_time(self) -> str:
+        """When the first reply to this run left, by the site's clock; empty if that is not known."""
+        return ""
 
     async def confirm_identity(self) -> None:
         """Ask again who we are; `AuthError` if the credentials no longer hold."""
@@ -295,6 +319,25 @@ class Source(History, Protocol):
     async def space_readers(self, space: Space) -> Audience:
         """Who has the permission to view the space; `RequestError` where it cannot tell."""
         raise RequestError("the source does not say")
+
+    async def groups(self, user_id: str) -> list[str]:
+        """The user's groups, named as an `Audience` names them; status 404 for an unknown user."""
+        raise RequestError("the source does not say")
+
+    async def changes(self, since: str, *, budget: int, comments: bool = True) -> Changes:
+        """What changed on the whole site from 15 minutes before `since`, a `server_time` or a `mark`.
+
+        `RequestError` says why it cannot tell, or not within `budget` requests. Labels, restrictions, moves,
+        resolutions, live edits and most deletions do not show.
+        """
+        raise RequestError("the source keeps no list of changes")
+
+    async def render_macro(self, node: Node, macro_id: str, storage: str = "") -> str:
+        """One macro of a page as HTML, made with the account's rights. It may be empty, or an error box.
+
+        Cloud needs the macro's id, and Data Center the macro itself in storage format.
+        """
+        raise RequestError("the source cannot render macros")
 
     # A source for which asking each page is costly replaces the rest. A run calls them in this order.
 

@@ -33,8 +33,8 @@ Routes have the same names on both flavours:
 
     user, users, spaces, listing, pages (by ids), page (by id), labels, attachments, comments, search,
     restriction, permissions, descendants, download (first hop), media and file (second hop), login, unknown,
-    bulk-files, bulk-comments, versions (a page's list), version (one of them)
-    Cloud only:        container, ancestors, replies, comment-versions, tenant-info, legacy-download
+    bulk-files, bulk-comments, versions (a page's list), version (one of them), groups, render
+    Cloud only:        container, ancestors, comment, replies, comment-versions, tenant-info, legacy-download
     Data Center only:  server-information
 
 A scoped token is `access=Access(scopes=SCOPES)`; `site.api_url` is then the gateway to use. `tls` takes a

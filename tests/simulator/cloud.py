@@ -243,6 +243,11 @@ def site_comments(call):
     return _records(call, select, show, backwards=lists.newest_first)
 
 
+@routes.add("comment", f"/api/v2/{COMMENTS}/<id>", scope="comment")
+def comment(call):
+    return _single(call, v2_rows.comment(call, _comment(call)))
+
+
 @routes.add("replies", f"/api/v2/{COMMENTS}/<id>/children", scope="comment")
 def replies(call):
     return _records(call, partial(call.wiki.children, _comment(call)), v2_rows.comment)
@@ -274,6 +279,17 @@ def users(call):
         raise Refusal(400, f"accountIds takes 1 to {MOST} values")
     found = filter(None, map(call.wiki.users.get, dict.fromkeys(ids)))
     return {"results": [v2_rows.user(user) for user in found if user.listed], "_links": {}}
+
+
+@routes.add(
+    "render",
+    "/rest/api/content/<id>/history/<version>/macro/id/<macro>/convert/export_view",
+    scope="content.metadata",
+)
+def render(call):
+    if int(call.params["version"]) > call.record("page", "blogpost").version:
+        raise Refusal(404)
+    return common_routes.rendered(call, call.params["macro"])
 
 
 @routes.add("download", "/rest/api/content/<id>/child/attachment/<file>/download", scope="attachment")

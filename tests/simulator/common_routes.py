@@ -1,12 +1,14 @@
 """The routes that Cloud and Data Center share: search, identity, restrictions and signed downloads."""
 
 import json
+from functools import partial
 
 from . import cql
 from .exchange import Refusal, Reply, Routes
 from .links import timestamp, web_link
 from .paging import ORDERS, by_cursor, by_offset, read_cursor, v1_envelope
-from .v1_rows import Rows, expansions
+from .permissions import EVERY_ACCOUNT
+from .v1_rows import Rows, expansions, group
 
 SIGNATURE = "signed-9f27c1d4"
 DATACENTER_TYPES = ("page", "blogpost", "comment", "attachment")
@@ -27,6 +29,22 @@ def restriction(call):
     window = {"start": call.number("start", 0), "limit": call.number("limit", 100)}
     names = wanted.get("restrictions", {})
     return Rows(call).restriction(call.record(), names, call.params["operation"], **window)
+
+
+@routes.add("groups", "/rest/api/user/memberof", scope="user group")
+def groups(call):
+    cloud = call.simulator.cloud
+    names = {"accountId": "account_id"} if cloud else {"key": "key", "username": "username"}
+    for user in call.wiki.users.values():
+        if any(call.query.get(name) == getattr(user, field) for name, field in names.items()):
+            found = [EVERY_ACCOUNT, *user.groups]
+            return by_offset(call, found, partial(group, cloud=cloud), call.simulator.caps.names, default=200)
+    raise Refusal(404, "No user found")
+
+
+def rendered(call, macro_id):
+    """An app that declares no export form gives nothing."""
+    return {"value": call.simulator.wiki.rendered.get(macro_id, ""), "representation": "export_view"}
 
 
 @routes.add("login", r"/login\.action", public=True)
@@ -69,6 +87,7 @@ def _hits(call, wiki, query, *, archived_spaces=False):
         )
 
     key = (call.query["cql"], statuses, archived_spaces, site.cloud, index.hidden, index.omit_replies)
+    key += (site.wiki.clock_shift,)
     return wiki.derived(key, lambda: sorted(filter(indexed, query.select(wiki)), key=ORDERS[query.order]))
 
 
@@ -77,7 +96,7 @@ def search(call):
     site, index = call.simulator, call.simulator.search
     if index.refused:
         raise Refusal(index.refused)
-    query = cql.parse(call.query.get("cql", ""))
+    query = cql.parse(call.query.get("cql", ""), site.wiki.now())
     wiki = call.visible(index.frozen or site.wiki)
     hits = _hits(call, wiki, query)
     rows = Rows(call, wiki, flags_from=wiki if index.frozen_child_types else call.wiki)
@@ -107,7 +126,9 @@ def counted_search(call):
         raise Refusal(site.search.refused)
     wiki, limit = site.search.frozen or call.wiki, min(call.number("limit", 25), site.caps.search)
     archived_spaces = call.query.get("includeArchivedSpaces") == "true"
-    hits = _hits(call, wiki, cql.parse(call.query.get("cql", "")), archived_spaces=archived_spaces)
+    hits = _hits(
+        call, wiki, cql.parse(call.query.get("cql", ""), site.wiki.now()), archived_spaces=archived_spaces
+    )
     results = [
         {
             "content": Rows(call, wiki).content(hit, {}),

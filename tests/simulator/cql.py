@@ -1,11 +1,11 @@
-"""The part of CQL that names content by where and what it is. Anything else is a 400."""
+"""The part of CQL that names content by where and what it is, and by its age. Anything else is a 400."""
 
 import re
 from typing import NamedTuple
 
 from .exchange import Refusal
 
-TOKEN = re.compile(r"""\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|!=|[=(),]|[\w.\-]+)""")
+TOKEN = re.compile(r"""\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|!=|>=|[=(),>]|[\w.\-]+)""")
 ORDER_FIELDS = {"created": "created", "lastmodified": "modified", "title": "title", "id": "id"}
 TYPES = {"page", "blogpost", "comment", "attachment", "folder", "whiteboard", "database", "embed"}
 FIELDS = {
@@ -28,8 +28,8 @@ class Query(NamedTuple):
     descending: bool
 
 
-def parse(text):
-    parser = _Parser(text)
+def parse(text, now):
+    parser = _Parser(text, now)
     select, order, descending = parser.alternatives(), "rank", False
     if parser.take("order"):
         parser.need("by")
@@ -65,8 +65,8 @@ def _matching(field, values, negated):
 
 
 class _Parser:
-    def __init__(self, text):
-        self.text = text
+    def __init__(self, text, now):
+        self.text, self.now = text, now
         self.tokens = TOKEN.findall(text)[::-1]
         if TOKEN.sub("", text).strip():
             self.fail()
@@ -106,6 +106,8 @@ class _Parser:
             self.need(")")
             return inner
         name = self.next().lower()
+        if name == "lastmodified":
+            return self.age()
         field = SYNONYMS.get(name, name)
         negated = self.take("not")
         if self.take("in"):
@@ -120,6 +122,17 @@ class _Parser:
         if field not in FIELDS or (field == "type" and not TYPES.issuperset(values)):
             self.fail()
         return _matching(field, values, negated)
+
+    def age(self):
+        """Only `now("-30m")` and its like: the zone in which a date is read is not known."""
+        if not self.take(">"):
+            self.need(">=")
+        self.need("now")
+        self.need("(")
+        amount, unit = (re.fullmatch(r"-(\d+)([mhdw])", self.value()) or self.fail()).groups()
+        self.need(")")
+        since = self.now - int(amount) * {"m": 60, "h": 3600, "d": 86400, "w": 604800}[unit]
+        return lambda wiki: {record for record in wiki.content.values() if record.edits[-1].time >= since}
 
     def value(self):
         token = self.next()

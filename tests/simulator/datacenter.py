@@ -1,5 +1,7 @@
 """Data Center's routes, below its context path. It has no folders: their pages hang on the next page up."""
 
+import json
+import re
 from urllib.parse import unquote
 
 from . import bulk, common_routes, past, permissions
@@ -181,6 +183,15 @@ def user(call):
         if each.listed and (each.key == call.query.get("key") or each.username == call.query.get("username")):
             return Rows(call).user(each)
     raise Refusal(404, "No user found")
+
+
+@routes.add("render", "/rest/api/contentbody/convert/export_view", method="POST")
+def render(call):
+    body = json.loads(call.body)
+    if body.get("representation") != "storage":
+        raise Refusal(400, "Cannot convert this representation")
+    macro_id = re.search(r'ac:macro-id="([^"]*)"', body["value"])
+    return common_routes.rendered(call, macro_id and macro_id[1])
 
 
 @routes.add("download", "/download/attachments/<id>/<name>")

@@ -40,8 +40,8 @@ def turn_away(call, route):
     if by_token and site.needs_gateway and call.host == "site":
         return Reply.html("Unauthorized", 401)
     if by_token and site.cloud and access.scopes is not None and route.scope:
-        needed = f"read:{route.scope.format(**call.params)}:confluence"
-        if needed not in access.scopes:
+        needed = {f"read:{name}:confluence" for name in route.scope.format(**call.params).split()}
+        if not needed <= access.scopes:
             return Reply(401, {"code": 401, "message": "Unauthorized; scope does not match"})
     call.signed_in = by_token or (valid and _has_session(call, access))
     if call.signed_in or access.anonymous:

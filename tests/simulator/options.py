@@ -6,7 +6,7 @@ SCOPES = frozenset(
     f"read:{name}:confluence"
     for name in (
         *("space", "page", "attachment", "comment", "user", "content-details", "content.metadata"),
-        *("folder", "whiteboard", "database", "embed", "hierarchical-content", "space.permission"),
+        *("folder", "whiteboard", "database", "embed", "hierarchical-content", "space.permission", "group"),
     )
 )
 

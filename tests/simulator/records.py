@@ -17,6 +17,8 @@ class User:
     username: str
     listed: bool = True
     """False: looking the user up finds nobody."""
+    groups: tuple = ()
+    """Besides the group that every account is in."""
 
 
 class Edit(NamedTuple):

@@ -6,6 +6,7 @@ import threading
 from collections import Counter
 from concurrent.futures import Future
 from contextlib import suppress
+from email.utils import formatdate
 from functools import partial
 from weakref import WeakSet
 
@@ -233,6 +234,7 @@ class Simulator:
         finally:
             self._in_flight.discard(call)
         call.status = reply.status
+        reply.headers.setdefault("Date", formatdate(self.wiki.now(), usegmt=True))
         return await _send(request, reply) if isinstance(reply, Reply) else reply
 
     def _route(self, call):

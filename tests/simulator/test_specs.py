@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 from tests.demo import demo_wiki
-from tests.simulator import SCOPES, SHARED, Access, Caps
+from tests.simulator import SCOPES, SHARED, Access, Caps, Wiki
 from tests.simulator.visitor import visit
 
 V1, V2, DATACENTER = "cloud-v1", "cloud-v2", "dc-10.0.3"
@@ -47,6 +47,7 @@ ROUTES = [
         for place in ("footer", "inline")
         for path, item in (
             (f"/pages/{{id}}/{place}-comments", "discussed"),
+            (f"/{place}-comments/{{comment-id}}", place),
             (f"/{place}-comments/{{id}}/children", place),
             (f"/{place}-comments/{{id}}/versions", place),
         )
@@ -56,6 +57,8 @@ ROUTES = [
     (V2, "/inline-comments", None, BODY),
     (V2, "/users-bulk", None, {}),
     (V1, "/wiki/rest/api/user/current", None, {}),
+    (V1, "/wiki/rest/api/user/memberof", None, {"accountId": Wiki().author.account_id}),
+    (V1, "/wiki/rest/api/content/{id}/history/{version}/macro/id/{macroId}/convert/{to}", "discussed", {}),
     (V1, "/wiki/rest/api/content/search", None, SEARCH),
     (V1, "/wiki/rest/api/search", None, {"cql": "type = attachment", "limit": 1}),
     (V1, "/wiki/rest/api/content/{id}/restriction/byOperation/{operationKey}", "discussed", {}),
@@ -70,6 +73,7 @@ ROUTES = [
     (DATACENTER, "/rest/api/content/{id}/label", "discussed", {}),
     (DATACENTER, "/rest/api/content/{id}/restriction/byOperation/{operationKey}", "discussed", {}),
     (DATACENTER, "/rest/api/user", None, {"username": "user1"}),
+    (DATACENTER, "/rest/api/user/memberof", None, {"username": "user1"}),
     (DATACENTER, "/rest/api/user/current", None, {}),
     (DATACENTER, "/rest/api/server-information", None, {}),
 ]
@@ -124,9 +128,9 @@ async def request(visitor, base, spec, path, item, query):
         "inline": next(comment for comment in wiki.all("comment") if comment.inline),
     }
     item_id = item and (named.get(item) or wiki.all(item)[0]).id
-    url = (
-        base + "/wiki/api/v2" * (spec == V2) + path.format(id=item_id, operationKey="read", spaceKey="TRACK")
-    )
+    fields = {"id": item_id, "comment-id": item_id, "operationKey": "read", "spaceKey": "TRACK"}
+    path = path.format(**fields, version=1, macroId="m", to="export_view")
+    url = base + "/wiki/api/v2" * (spec == V2) + path
     send = {"accountIds": list(wiki.users)} if path == "/users-bulk" else None
     return await visitor.get(url, send, **query)
 

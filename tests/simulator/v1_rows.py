@@ -28,6 +28,10 @@ def label(name):
     return {"prefix": "global", "name": name, "id": label_id(name), "label": name}
 
 
+def group(item, *, cloud):
+    return {"type": "group", "name": item.name} | ({"id": item.id} if cloud else {})
+
+
 class Rows:
     def __init__(self, call, wiki=None, *, flags_from=None):
         self.call = call
@@ -93,10 +97,7 @@ class Rows:
         groups = [each for each in named if isinstance(each, Group)]
         holders = {
             "user": [self.user(each) for each in named if not isinstance(each, Group)],
-            "group": [
-                {"type": "group", "name": each.name} | ({"id": each.id} if self.cloud else {})
-                for each in groups
-            ],
+            "group": [group(each, cloud=self.cloud) for each in groups],
         }
         limit = min(limit, self.site.caps.names)
         listed = {

@@ -21,6 +21,10 @@ class Wiki:
         self.users = {}
         self.content = {}
         self.past = Past()
+        self.rendered = {}
+        """The HTML that the site makes of a macro, by the macro's id."""
+        self.clock_shift = 0.0
+        """Seconds by which the site's clock is ahead. Raise it to let time pass."""
         self._last_id = 100_000
         self._clock = LONG_AGO
         self._just_now = False
@@ -29,9 +33,11 @@ class Wiki:
 
     # Adding
 
-    def add_user(self, name, *, listed=True):
+    def add_user(self, name, *, listed=True, groups=()):
         digest = hashlib.sha256(f"{len(self.users)} {name}".encode()).hexdigest()
-        user = User(name, f"712020:{digest[:24]}", digest[32:], f"user{len(self.users)}", listed)
+        user = User(
+            name, f"712020:{digest[:24]}", digest[32:], f"user{len(self.users)}", listed, tuple(groups)
+        )
         self.users[user.account_id] = user
         self.changed()
         return user
@@ -198,6 +204,9 @@ class Wiki:
         finally:
             self._just_now = False
 
+    def now(self):
+        return time.time() + self.clock_shift
+
     def changed(self):
         self._derived = {}
 
@@ -306,7 +315,7 @@ class Wiki:
 
     def _edit(self, author=None):
         self._clock += 61
-        return Edit(author or self.author, time.time() if self._just_now else self._clock)
+        return Edit(author or self.author, self.now() if self._just_now else self._clock)
 
     def _keep(self, record):
         self.content[record.id] = record

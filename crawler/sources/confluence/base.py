@@ -28,7 +28,16 @@ from crawler.sources.confluence.survey.lists import BaseLists
 from crawler.sources.confluence.survey.pages import Survey
 from crawler.sources.confluence.survey.search import Sweeps, count
 from crawler.sources.confluence.transport import Transport
-from crawler.sources.protocol import ContainerHints, Facts, Hints, PageFinder, Questions, SampleRun, Source
+from crawler.sources.protocol import (
+    Changes,
+    ContainerHints,
+    Facts,
+    Hints,
+    PageFinder,
+    Questions,
+    SampleRun,
+    Source,
+)
 from crawler.state.snapshot import Snapshot
 from crawler.tasks import together
 
@@ -50,6 +59,10 @@ class BaseClient(Source):
     def aliases(self) -> tuple[str, ...]:
         stated = self._transport.stated_base.rstrip("/")
         return (stated,) if stated and not leads_to_site(stated, self.site) else ()
+
+    @property
+    def server_time(self) -> str:
+        return self._transport.server_time
 
     async def confirm_identity(self) -> None:
         await self._transport.identity.confirm()
@@ -138,6 +151,14 @@ class BaseClient(Source):
     async def space_readers(self, space: Space) -> Audience:
         ask = readers.ask_cloud_space if self.cloud else readers.ask_data_center_space
         return await ask(self._transport, space)
+
+    async def groups(self, user_id: str) -> list[str]:
+        return await readers.ask_groups(self._transport, user_id, cloud=self.cloud)
+
+    async def changes(self, since: str, *, budget: int, comments: bool = True) -> Changes:
+        from crawler.sources.confluence.changes import ChangeFinder
+
+        return await ChangeFinder(self._transport, since, budget).run(cloud=self.cloud, comments=comments)
 
     async def check_permissions(self, space: Space) -> list[Check]:
         check = PermissionCheck(self, self._transport, self._settings, space)

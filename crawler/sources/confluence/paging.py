@@ -37,16 +37,24 @@ class Pager(Generic[T]):
     """
 
     def __init__(
-        self, transport: Transport, kind: str, route: str, read: Callable[[Row], T | None], *, key: str = "id"
+        self,
+        transport: Transport,
+        kind: str,
+        route: str,
+        read: Callable[[Row], T | None],
+        *,
+        key: str = "id",
+        before_batch: Callable[[], None] = lambda: None,
     ) -> None:
         self._transport = transport
         self._kind = kind
         self._route = route
         self._read = read
         self._key = key
+        self._before_batch = before_batch
         self.seen: set[str] = set()
         self._items: list[T] = []
-        self._most = self.limit = int(match[0]) if (match := LIMIT.search(route)) else 0
+        self.most = self.limit = int(match[0]) if (match := LIMIT.search(route)) else 0
         """How many rows the last batch was asked for; 0 if the route does not say."""
         self._halves = True
         self._size = transport.batch_sizes[_sort_of(route)]
@@ -60,9 +68,9 @@ class Pager(Generic[T]):
             pass
         return self._items
 
-    async def batches(self) -> AsyncIterator[list[T]]:
+    async def batches(self, *, brief: bool = False) -> AsyncIterator[list[T]]:
         """By cursor, for a list that is too large to hold or need not be read to its end."""
-        async for _ in self._follow_links(None, False):
+        async for _ in self._follow_links(None, brief):
             items, self._items = self._items, []
             yield items
 
@@ -127,14 +135,15 @@ class Pager(Generic[T]):
 
     def _expect(self, enough: int | None, brief: bool) -> None:
         if enough:
-            self._most = min(self._most, enough)
+            self.most = min(self.most, enough)
             # Such a caller halves its ids instead, which also finds a page that is to blame.
             self._halves = not brief
 
     async def _fetch(self, route: str, brief: bool, payload: object = None) -> Batch:
-        if not self._most:
+        self._before_batch()
+        if not self.most:
             return await self._transport.batch(self._kind, route, payload=payload, brief=brief)
-        self.limit = tried = self._size.to_try(self._most) if self._halves else self._most
+        self.limit = tried = self._size.to_try(self.most) if self._halves else self.most
         while True:
             divisible = self._halves and self.limit // 2 >= SMALLEST_BATCH
             limited = LIMIT.sub(str(self.limit), route)

@@ -1,5 +1,6 @@
 """Who may read: the names in a view restriction, and in a space's permissions."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
@@ -8,6 +9,7 @@ from crawler.errors import RequestError
 from crawler.model import ANONYMOUS, NO_NAMES, Audience, Node, Space
 from crawler.sources.confluence.paging import Pager
 from crawler.sources.confluence.replies import PagingError, Row, dig, number, text
+from crawler.sources.confluence.routes import route
 from crawler.sources.confluence.transport import Transport
 
 Principal = tuple[str, str]
@@ -15,6 +17,7 @@ Principal = tuple[str, str]
 
 _NAMES_PER_BATCH = 200
 _ROWS_PER_BATCH = 250
+_USER_KEY = re.compile("[0-9a-f]{32}")
 _UNIDENTIFIED = "unidentified"
 
 
@@ -28,14 +31,14 @@ def embedded_restriction(restriction: Any, *, cloud: bool) -> Audience | None:
 
 async def ask_restriction(transport: Transport, node: Node, *, cloud: bool) -> Audience:
     """Users and groups are two lists that share one offset."""
-    route = (
+    path = (
         f"/rest/api/content/{node.id}/restriction/byOperation/read"
         f"?expand=restrictions.user,restrictions.group&limit={_NAMES_PER_BATCH}"
     )
     found: set[Principal] = set()
     start = 0
     while True:
-        lists = _lists(await transport.get("restrictions", f"{route}&start={start}" if start else route))
+        lists = _lists(await transport.get("restrictions", f"{path}&start={start}" if start else path))
         if lists is None:
             raise RequestError("the reply does not say who may read the page")
         named = set(_named(lists, cloud=cloud))
@@ -53,10 +56,10 @@ async def ask_restriction(transport: Transport, node: Node, *, cloud: bool) -> A
 async def ask_cloud_space(transport: Transport, space: Space) -> Audience:
     """On a site with roles, a permission can belong to a role, or be listed for no one at all."""
 
-    async def rows(path: str) -> list[Row]:
-        route = f"/api/v2/spaces/{space.id}/{path}?limit={_ROWS_PER_BATCH}"
+    async def rows(name: str) -> list[Row]:
+        path = f"/api/v2/spaces/{space.id}/{name}?limit={_ROWS_PER_BATCH}"
         # The rows have no id that is known to be unique.
-        return await Pager(transport, "permissions", route, dict, key="").by_cursor()
+        return await Pager(transport, "permissions", path, dict, key="").by_cursor()
 
     granted = [
         (text(row, "principal", "type").lower(), text(row, "principal", "id"))
@@ -75,9 +78,9 @@ async def ask_cloud_space(transport: Transport, space: Space) -> Audience:
 
 
 async def ask_data_center_space(transport: Transport, space: Space) -> Audience:
-    route = f"/rest/api/space/{quote(space.key, safe='~@')}/permissions"
+    path = f"/rest/api/space/{quote(space.key, safe='~@')}/permissions"
     try:
-        rows = await transport.array("permissions", route)
+        rows = await transport.array("permissions", path)
     except RequestError as error:
         # An account that is no admin gets 500, and a server before 9.1 has no such route.
         if error.status not in (403, 404, 500):
@@ -86,6 +89,25 @@ async def ask_data_center_space(transport: Transport, space: Space) -> Audience:
         raise RequestError(f"{error}; {advice}", status=error.status) from None
     subjects = (row.get("subject") for row in rows if _is_read_space(row))
     return _audience(_principal(text(each, "type").lower(), each, cloud=False) for each in subjects)
+
+
+async def ask_groups(transport: Transport, user_id: str, *, cloud: bool) -> list[str]:
+    key = "id" if cloud else "name"
+    for parameter in ("accountId",) if cloud else user_parameters(user_id):
+        path = route("/rest/api/user/memberof", {parameter: user_id, "limit": _NAMES_PER_BATCH})
+        pager = Pager(transport, "groups", path, lambda row: text(row, key) or None, key=key)
+        try:
+            # A list of groups need not have links.
+            return sorted(await pager.by_offset(thorough=True))
+        except RequestError as error:
+            if error.status not in (400, 404):
+                raise
+    raise RequestError(f"the site knows no user with the id {user_id!a}", status=404)
+
+
+def user_parameters(user_id: str) -> tuple[str, str]:
+    """Data Center knows a user by key or by name, and an id does not say which. The likelier is first."""
+    return ("key", "username") if _USER_KEY.fullmatch(user_id) else ("username", "key")
 
 
 def _is_read_space(row: Row) -> bool:

@@ -219,3 +219,13 @@ async def test_data_center_has_no_containers_to_ask_for(wiki):
     async with serving(wiki, "datacenter") as (site, client, nodes):
         assert await client.containers_below(nodes["Home"]) == {}
     assert site.count() == 0
+
+
+async def test_the_site_renders_a_macro(wiki, flavour):
+    wiki.rendered["m-1"] = "<p>Done</p>"
+    async with serving(wiki, flavour) as (site, client, nodes):
+        macro = '<ac:structured-macro ac:name="jira" ac:macro-id="m-1"/>'
+        assert await client.render_macro(nodes["Home"], "m-1", macro) == "<p>Done</p>"
+        with pytest.raises(RequestError):
+            await client.render_macro(nodes["Home"], "../../x")
+    assert site.count() == 1

@@ -53,3 +53,14 @@ async def test_data_center_tells_only_an_admin(wiki):
         with pytest.raises(RequestError, match="only an admin"):
             await client.space_readers(await client.space("ENG"))
         assert site.count("permissions") == 2
+
+
+async def test_the_groups_of_a_user_are_named_as_restrictions_name_them(wiki, home, flavour):
+    teams = [Group(f"team {number}") for number in range(4)]
+    user = wiki.add_user("Ann", groups=teams)
+    wiki.restrict(home, [*teams, Group("confluence-users")])
+    async with serving(wiki, flavour, caps=Caps(names=3)) as (site, client, nodes):
+        groups = await client.groups(user.account_id if site.cloud else user.key)
+        assert groups == sorted((await client.restriction(nodes["Home"])).groups)
+        with pytest.raises(RequestError, match="knows no user"):
+            await client.groups("nobody&key=x")

@@ -30,7 +30,7 @@ from crawler.sources.confluence.cloud.lists import CloudLists
 from crawler.sources.confluence.cloud.single_pages import CloudFinder
 from crawler.sources.confluence.cloud.versions import CloudVersions
 from crawler.sources.confluence.paging import Pager
-from crawler.sources.confluence.replies import Row, number, required_id, text
+from crawler.sources.confluence.replies import SAFE_ID, Row, number, required_id, text
 from crawler.sources.confluence.routes import route
 from crawler.sources.confluence.transport import Transport, download
 from crawler.sources.protocol import OnError, Receiver, T, give_up
@@ -185,6 +185,13 @@ class CloudClient(BaseClient):
     async def download(self, attachment: Attachment, receive: Receiver[T]) -> T:
         link = attachment.link or rows.download_route(attachment.page_id, attachment.id)
         return await download(self._transport, link, attachment, receive)
+
+    async def render_macro(self, node: Node, macro_id: str, storage: str = "") -> str:
+        # The id is an author's text, and must not lead to another route.
+        if not SAFE_ID.fullmatch(macro_id):
+            raise RequestError("the macro has no id")
+        path = f"/rest/api/content/{node.id}/history/{node.version}/macro/id/{macro_id}/convert/export_view"
+        return text(await self._transport.get("macros", path, brief=True), "value")
 
     async def _spaces_by_key(self, key: str) -> list[Space]:
         path = route("/api/v2/spaces", {"keys": key})

@@ -1,6 +1,5 @@
 """The client for Confluence Data Center."""
 
-import re
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import suppress
 from functools import partial
@@ -29,6 +28,7 @@ from crawler.sources.confluence.datacenter.lookup import ContentById
 from crawler.sources.confluence.datacenter.single_pages import DataCenterFinder
 from crawler.sources.confluence.datacenter.versions import DataCenterVersions
 from crawler.sources.confluence.paging import Pager
+from crawler.sources.confluence.readers import user_parameters
 from crawler.sources.confluence.replies import SAFE_ID, PagingError, Row, text
 from crawler.sources.confluence.routes import route
 from crawler.sources.confluence.transport import Transport, download
@@ -37,7 +37,6 @@ from crawler.tasks import batched, together
 
 LIMIT = 200
 BODY_EXPANSIONS = "body.storage,version,space"
-USER_KEY = re.compile("[0-9a-f]{32}")
 
 
 class DataCenterClient(BaseClient):
@@ -152,6 +151,13 @@ class DataCenterClient(BaseClient):
         )
         return await download(self._transport, link, attachment, receive)
 
+    async def render_macro(self, node: Node, macro_id: str, storage: str = "") -> str:
+        if not storage:
+            raise RequestError("the macro is not at hand in storage format")
+        payload = {"value": storage, "representation": "storage", "content": {"id": node.id}}
+        path = "/rest/api/contentbody/convert/export_view"
+        return text(await self._transport.get("macros", path, payload=payload, brief=True), "value")
+
     async def _spaces_by_key(self, key: str) -> list[Space]:
         path = f"/rest/api/space/{quote(key, safe='~@')}?expand=homepage"
         return [rows.space(await self._transport.get("space", path))]
@@ -220,8 +226,7 @@ class DataCenterClient(BaseClient):
         return BodilessError() if body is None else Fetched(self._reader.at_version(listed, row), body)
 
     async def _ask_name(self, user: str) -> None:
-        """A mention gives a user key or a user name, and does not say which."""
-        for parameter in ("key", "username") if USER_KEY.fullmatch(user) else ("username", "key"):
+        for parameter in user_parameters(user):
             try:
                 person = await self._transport.get("users", route("/rest/api/user", {parameter: user}))
             except RequestError as error:

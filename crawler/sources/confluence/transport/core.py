@@ -3,12 +3,15 @@
 import asyncio
 import logging
 import re
+import time
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
 from typing import TypeVar
 
 from yarl import URL
 
+from crawler.clock import in_utc
 from crawler.errors import AuthError, CrawlerError, RequestError, SettingsError, SiteError
 from crawler.settings import Settings
 from crawler.sources.confluence.replies import (
@@ -60,8 +63,9 @@ class Transport:
         self.requests: Counter[str] = Counter()
         self.stated_base = ""
         """What the site calls itself in its replies. It is only for reading links: no request goes there."""
-        self.first_reply_at = 0.0
-        """By the site's clock, as a Unix time; 0 until a reply has said."""
+        self.server_time = ""
+        """When the first reply left, by the site's clock."""
+        self._clock_offset = 0.0
         self.identity = Identity(wire, self.current_user)
         self.batch_sizes: defaultdict[str, BatchSize] = defaultdict(BatchSize)
         """What this site has managed, for each sort of list."""
@@ -81,8 +85,13 @@ class Transport:
     def is_own(self, url: URL) -> bool:
         return _origin(url) in self._origins
 
-    async def get(self, kind: str, route: str) -> Row:
-        return await self._call(kind, route, decode_row)
+    def server_now(self) -> float:
+        """The site's clock as a Unix time, once `server_time` is known."""
+        return time.monotonic() + self._clock_offset
+
+    async def get(self, kind: str, route: str, *, payload: object = None, brief: bool = False) -> Row:
+        """A payload makes it a POST, for a route that only reads."""
+        return await self._call(kind, route, decode_row, payload, brief=brief)
 
     async def array(self, kind: str, route: str) -> list[Row]:
         """A list that comes whole. Gives up early, as the one route of this kind refuses with 500."""
@@ -140,8 +149,9 @@ class Transport:
             sent_at = await self._pace.turn(retry=retry)
             self.requests[kind] += 1
         response = await self._wire.send(url, signed_in=own and signed_in, file=file, payload=payload)
-        if own and not self.first_reply_at:
-            self.first_reply_at = http_time(response.headers.get("Date", ""))
+        if own and not self.server_time and (date := http_time(response.headers.get("Date", ""))) > 0:
+            self.server_time = in_utc(datetime.fromtimestamp(date, UTC))
+            self._clock_offset = date - time.monotonic()
         if own and log.isEnabledFor(logging.DEBUG):
             # A download may be redirected to a signed address on the site itself.
             log.debug("%s: HTTP %d %s", kind, response.status, "" if file else url.raw_path)
@@ -267,6 +277,8 @@ class Identity:
         self._verdict: CrawlerError | None = None
         self._failures: Counter[tuple[str, int | None]] = Counter()
         self.was_accepted = False
+        self.checked = False
+        """Whether the site has said in this call who we are."""
         self.renewals = 0
         """How often expired credentials were replaced from their file."""
         self.answers = 0
@@ -286,7 +298,7 @@ class Identity:
                 "CONFLUENCE_ANONYMOUS is set, but CONFLUENCE_HEADERS or CONFLUENCE_CLIENT_CERT signs us in, "
                 "so the site would also show what is not public. Unset one or the other."
             )
-        self.was_accepted = True
+        self.was_accepted = self.checked = True
 
     def verdict_on(self, failure: RequestError) -> CrawlerError:
         """What it means that the site would not say who we are."""

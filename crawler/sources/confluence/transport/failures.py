@@ -26,7 +26,11 @@ SCOPES = {
     "/attachment": "attachment",
     "-comments": "comment",
     "/users-bulk": "user",
+    "/memberof": "user:confluence or read:group",
+    "/macro/": "content.metadata",
     "/rest/api/": "content-details",
+    "/ancestors": "content.metadata",
+    "/role-assignments": "space.permission",
     "/descendants": "hierarchical-content",
     "/folders": "folder",
     "/whiteboards": "whiteboard",
@@ -135,4 +139,4 @@ def retry_after(header: str) -> float:
 def http_time(header: str) -> float:
     """As a Unix time; 0 if it is no date."""
     date = parsedate_tz(header)
-    return mktime_tz(date) if date and date[0] <= 9999 else 0.0
+    return mktime_tz(date) if date and date[0] < 9999 else 0.0
