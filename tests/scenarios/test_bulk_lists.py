@@ -29,7 +29,7 @@ async def test_the_lists_give_the_same_export_as_asking_every_page(site, export,
     assert (await export()).complete
     change_everything(site.wiki)
     await export()
-    await export.assert_as_fresh()
+    await export.assert_as_fresh(survey=False)
 
 
 @both_flavours

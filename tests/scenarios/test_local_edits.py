@@ -5,6 +5,10 @@ import sys
 
 import pytest
 
+from tests.scenarios.harness import in_memory
+
+pytestmark = in_memory
+
 MINE = b"My notes."
 
 

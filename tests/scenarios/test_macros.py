@@ -6,7 +6,7 @@ import pytest
 
 from crawler import export_space
 from crawler.errors import SettingsError
-from tests.scenarios.harness import both_flavours, settings_for
+from tests.scenarios.harness import both_flavours, in_memory, settings_for
 from tests.simulator import bodies
 
 
@@ -53,6 +53,7 @@ async def test_labels_and_authors_follow_the_site(wiki, export):
     await export.assert_as_fresh()
 
 
+@in_memory
 async def test_children_show_excerpts_but_not_those_of_restricted_pages(wiki, export):
     parent = wiki.add_page("Parent", bodies.children(excerptType="simple"))
     wiki.add_page("Open", bodies.macro("excerpt", "For all."), parent=parent)
@@ -63,6 +64,7 @@ async def test_children_show_excerpts_but_not_those_of_restricted_pages(wiki, ex
     assert "some excerpts are not in this export" in body(export, parent)
 
 
+@in_memory
 async def test_a_page_with_no_children_shows_nothing_until_it_has_one(wiki, export):
     leaf = wiki.add_page("Leaf", bodies.children())
     await export()
@@ -72,6 +74,7 @@ async def test_a_page_with_no_children_shows_nothing_until_it_has_one(wiki, expo
     assert listed(export, leaf) == ["Child"]
 
 
+@in_memory
 async def test_children_that_are_not_exported_leave_a_note(wiki, site, export):
     parent = wiki.add_page("Parent", bodies.children())
     wiki.add_page("Child", parent=parent)
@@ -79,6 +82,7 @@ async def test_children_that_are_not_exported_leave_a_note(wiki, site, export):
     assert body(export, parent) == "*(children macro: no child pages in this export)*"
 
 
+@in_memory
 async def test_a_page_can_include_its_own_excerpt(wiki, export):
     twice = [
         bodies.macro("multiexcerpt", "Once.", MultiExcerptName="a"),
@@ -99,6 +103,7 @@ async def test_a_squeezed_fragment_leads_to_the_heading_of_another_page(wiki, ex
     await export.assert_settled()
 
 
+@in_memory
 async def test_a_file_that_the_body_never_shows_is_listed(wiki, export):
     page = wiki.add_page("Page")
     wiki.edit(page, bodies.image(wiki.attach(page, "shown.png")))
@@ -109,6 +114,7 @@ async def test_a_file_that_the_body_never_shows_is_listed(wiki, export):
     await export.assert_settled()
 
 
+@in_memory
 async def test_the_settings_for_macros_and_jira_render_pages_again(wiki, site, export):
     page = wiki.add_page(
         "Page", [bodies.macro("team-tip", "Hi."), bodies.macro("jira", key="A-1", server="Ours")]

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from crawler import fetch_page
 from crawler.api import forget
 from crawler.result import PageNote
-from tests.scenarios.harness import Exporter, both_flavours, settings_for
+from tests.scenarios.harness import Exporter, both_flavours, in_memory, settings_for
 from tests.simulator import Simulator, bodies, faults
 from tests.simulator.links import download_link, tiny_link, web_link
 
@@ -45,6 +45,7 @@ async def test_a_site_at_the_top_of_its_host_has_every_address(wiki, tmp_path):
     assert all(address.startswith("/") for address in found)
 
 
+@in_memory
 async def test_the_map_follows_the_site_until_it_is_turned_off(wiki, export):
     kept, gone = wiki.add_page("Kept"), wiki.add_page("Gone")
     await export()
@@ -59,6 +60,7 @@ async def test_the_map_follows_the_site_until_it_is_turned_off(wiki, export):
     await export.assert_as_fresh()
 
 
+@in_memory
 async def test_a_file_is_local_by_its_pages_title(wiki, site, export):
     holder = wiki.add_page("C++ notes")
     wiki.attach(holder, "a b.png")
@@ -69,6 +71,7 @@ async def test_a_file_is_local_by_its_pages_title(wiki, site, export):
     assert result.site_links == ()
 
 
+@in_memory
 async def test_a_files_address_does_not_show_the_title_of_a_withheld_page(wiki, site, export):
     secret = wiki.add_page("Layoffs")
     wiki.attach(secret, "list.pdf")
@@ -80,6 +83,7 @@ async def test_a_files_address_does_not_show_the_title_of_a_withheld_page(wiki, 
     assert export.mentions("Layoffs") == []
 
 
+@in_memory
 async def test_a_heading_of_another_page_in_data_centers_form(wiki, site, export):
     target = wiki.add_page("Set up", bodies.heading("First steps"))
     page = wiki.add_page("Links", bodies.url(f"{site.url}/display/ENG/Set+up#Setup-Firststeps", "x"))
@@ -87,6 +91,7 @@ async def test_a_heading_of_another_page_in_data_centers_form(wiki, site, export
     assert f"[x](set-up_{target.id}.md#first-steps)" in export.text(page)
 
 
+@in_memory
 async def test_an_alias_makes_links_local_and_only_their_pages_are_written_again(wiki, export):
     target, old = wiki.add_page("Target"), "https://old.example/confluence"
     page = wiki.add_page(
@@ -134,6 +139,7 @@ async def test_the_sites_own_base_is_an_alias(wiki, site, export):
     await export.assert_settled()
 
 
+@in_memory
 async def test_the_report_lists_every_link_that_still_leads_to_the_site(wiki, site, export):
     linked = f"{site.url}/display/OPS/Plan+(old)?a=1&b=2"
     page = wiki.add_page("Links", [bodies.url(linked, "plan"), bodies.url("https://example.com/x", "other")])

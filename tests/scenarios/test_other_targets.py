@@ -4,7 +4,7 @@ import pytest
 
 from crawler import api
 from crawler.errors import SettingsError
-from tests.scenarios.harness import both_flavours, pad, settings_for
+from tests.scenarios.harness import both_flavours, in_memory, pad, settings_for
 from tests.simulator import bodies
 
 
@@ -13,6 +13,7 @@ from tests.simulator import bodies
     [{"comments": False}, {"attachments": {"download": False}}, {"attachments": {"exclude_types": ["png"]}}],
     ids=["no comments", "no files", "no images"],
 )
+@in_memory
 async def test_a_page_rewritten_for_its_link_keeps_its_comments_and_files(wiki, site, export, options):
     top = wiki.add_page("Top")
     renamed = pad(wiki, 14, parent=top)[0]
@@ -80,6 +81,7 @@ async def test_a_page_target_that_is_gone_stops_no_other(wiki, site, export, run
     assert "forget" in failure.message and {new.id, runbook.id} <= export.pages.keys()
 
 
+@in_memory
 async def test_a_key_that_the_folder_never_held_is_a_usage_error(export, runbook):
     await export("ENG")
     with pytest.raises(SettingsError, match="NOPE"):
@@ -124,6 +126,7 @@ async def test_forgetting_a_target_keeps_the_pages_that_another_wants(wiki, site
     assert export.pages == {}
 
 
+@in_memory
 async def test_forgetting_what_the_folder_does_not_hold_changes_nothing(export, runbook):
     await export(["ENG", "OPS"])
     before = export.files

@@ -3,8 +3,10 @@ import asyncio
 import pytest
 
 from crawler.events import PageDone
-from tests.scenarios.harness import handbook
+from tests.scenarios.harness import handbook, in_memory
 from tests.simulator import bodies
+
+pytestmark = in_memory
 
 
 async def test_an_export_moves_from_profile_to_profile_without_a_download(wiki, site, export):

@@ -8,7 +8,7 @@ import pytest
 
 from crawler.errors import CrawlerError
 from crawler.events import FileDone, PageDone, Planned, Warned
-from tests.scenarios.harness import handbook
+from tests.scenarios.harness import handbook, in_memory
 from tests.simulator import faults
 
 
@@ -45,6 +45,7 @@ def when_renamed_to(monkeypatch, name, action):
 
 @pytest.mark.parametrize("ending", ["cancelled", "failed"])
 @pytest.mark.parametrize("just_after", ["metadata.json", "report.json"])
+@in_memory
 async def test_a_change_is_reported_until_a_run_has_returned_it(
     wiki, export, monkeypatch, just_after, ending
 ):

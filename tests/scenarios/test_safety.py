@@ -5,7 +5,7 @@ import pytest
 
 from crawler.api import verify
 from crawler.errors import AuthError, DeletionGuardError, FolderError, SettingsError
-from tests.scenarios.harness import Exporter, both_flavours, handbook, pad
+from tests.scenarios.harness import Exporter, both_flavours, handbook, in_memory, pad
 from tests.simulator import Simulator, faults
 
 
@@ -15,6 +15,7 @@ def edit_manifest(export, change):
     (export.root / "metadata.json").write_text(json.dumps(manifest))
 
 
+@in_memory
 async def test_files_that_are_not_ours_are_never_touched(wiki, export):
     page = wiki.add_page("Guide")
     wiki.attach(page, "plan.txt")
@@ -40,6 +41,7 @@ async def test_files_that_are_not_ours_are_never_touched(wiki, export):
 @pytest.mark.parametrize(
     "path", ["../outside.md", "{outside}", "link/outside.md", "link.md", ".git/config", "..\\x"]
 )
+@in_memory
 async def test_a_manifest_path_that_leaves_the_folder_is_refused(wiki, export, tmp_path, path):
     page, _ = wiki.add_page("Guide"), wiki.add_page("Other")
     await export()
@@ -54,6 +56,7 @@ async def test_a_manifest_path_that_leaves_the_folder_is_refused(wiki, export, t
     assert outside.read_text() == "mine"
 
 
+@in_memory
 async def test_nothing_is_written_through_a_linked_directory(wiki, export, tmp_path):
     wiki.attach(wiki.add_page("Guide"), "plan.txt")
     (tmp_path / "elsewhere").mkdir()
@@ -147,6 +150,7 @@ async def test_a_second_run_on_the_folder_is_refused_at_once(wiki, site, export)
 @pytest.mark.parametrize(
     "damage", [b"", b'{"pages": {', b"[]", b"{}", b'{"format_version": 1, "pages": {"1": 2}}', b"\xff"]
 )
+@in_memory
 async def test_a_damaged_manifest_is_reported_and_rebuilt_without_deleting(wiki, export, damage):
     page, gone = wiki.add_page("Guide"), wiki.add_page("Gone")
     file = wiki.attach(page, "plan.txt")
@@ -164,6 +168,7 @@ async def test_a_damaged_manifest_is_reported_and_rebuilt_without_deleting(wiki,
     assert (export.root / ".crawler/metadata.damaged.json").read_bytes() == damage
 
 
+@in_memory
 async def test_a_manifest_saved_by_an_editor_is_read_the_same(wiki, export):
     handbook(wiki)
     await export()
@@ -172,6 +177,7 @@ async def test_a_manifest_saved_by_an_editor_is_read_the_same(wiki, export):
     await export.assert_settled()
 
 
+@in_memory
 async def test_a_newer_format_is_refused_even_by_a_rebuild(wiki, export):
     wiki.add_page("Guide")
     await export()
@@ -200,6 +206,7 @@ async def test_verify_names_each_damaged_file(wiki, site, export):
     assert found.checked == 22 and site.count() == 0
 
 
+@in_memory
 async def test_the_manifest_is_the_only_state_that_a_run_needs(wiki, export):
     handbook(wiki)
     await export()

@@ -3,6 +3,9 @@
 import pytest
 
 from crawler.api import verify
+from tests.scenarios.harness import in_memory
+
+pytestmark = in_memory
 
 
 @pytest.fixture(params=["flat", "mkdocs"])

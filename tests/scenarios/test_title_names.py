@@ -10,6 +10,7 @@ from crawler.names import fold, is_device_name
 from crawler.sinks.folder.profiles import PROFILES
 from crawler.sinks.protocol import SpaceTree
 from crawler.state.snapshot import Snapshot
+from tests.scenarios.harness import in_memory
 from tests.simulator import bodies
 
 TITLES = {"names": "titles"}
@@ -24,6 +25,7 @@ def paths(export, *pages):
     return [export.pages[page.id]["local_path"] for page in pages]
 
 
+@in_memory
 async def test_a_folder_moves_to_titles_and_back_without_a_download(wiki, site, export, home):
     parent = wiki.add_page("Architecture", parent=home)
     memo = wiki.add_page("設計メモ", parent=parent)
@@ -50,6 +52,7 @@ async def test_a_folder_moves_to_titles_and_back_without_a_download(wiki, site, 
     await export.assert_as_fresh()
 
 
+@in_memory
 async def test_a_page_keeps_its_name_and_a_freed_name_waits_for_the_next_run(wiki, export, home):
     parent = wiki.add_page("Parent", parent=home)
     older, holder = wiki.add_page("Older", parent=parent), wiki.add_page("Set up", parent=parent)
@@ -70,6 +73,7 @@ async def test_a_page_keeps_its_name_and_a_freed_name_waits_for_the_next_run(wik
     await export.assert_settled()
 
 
+@in_memory
 async def test_a_confluence_folder_keeps_its_directory(wiki, export, home):
     older = wiki.add_page("Older", parent=home)
     inner = wiki.add_page(
@@ -82,6 +86,7 @@ async def test_a_confluence_folder_keeps_its_directory(wiki, export, home):
     await export.assert_settled()
 
 
+@in_memory
 async def test_names_hold_across_an_interrupted_run(wiki, export, home):
     first = wiki.add_page("Alpha", parent=home)
     await export(profile="tree", output=TITLES)
@@ -102,6 +107,7 @@ async def test_names_hold_across_an_interrupted_run(wiki, export, home):
     assert not (export.root / "eng/alpha.md").exists()
 
 
+@in_memory
 async def test_without_a_manifest_names_are_kept_and_leftovers_are_found(wiki, export, home):
     older, holder, gone = (wiki.add_page(title, parent=home) for title in ("Older", "Set up", "Gone: 設計"))
     await export(profile="tree", output=TITLES)

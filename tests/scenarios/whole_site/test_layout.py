@@ -5,7 +5,7 @@ import pytest
 
 from crawler.api import verify
 from crawler.errors import FolderError, SettingsError
-from tests.scenarios.harness import Exporter
+from tests.scenarios.harness import Exporter, in_memory
 from tests.simulator import bodies
 
 
@@ -33,6 +33,7 @@ async def test_each_space_has_a_folder_and_links_between_them_are_local(wiki, ex
     assert not {"bodies", "download"} & (await export.assert_settled()).requests.keys()
 
 
+@in_memory
 async def test_no_text_crosses_between_spaces_but_lists_do(wiki, export, company):
     blocks = [bodies.include(company.runbook), bodies.macro("contentbylabel", cql='label = "howto"')]
     blocks += [bodies.macro("recently-updated", spaces="OPS"), bodies.macro("listlabels", spaceKey="OPS")]
@@ -43,6 +44,7 @@ async def test_no_text_crosses_between_spaces_but_lists_do(wiki, export, company
     assert export.linked_files(page) == [runbook, guide, runbook]
 
 
+@in_memory
 async def test_a_change_of_profile_moves_every_space_without_a_download(site, export, company):
     await export()
     for profile in ("mkdocs", "tree"):
@@ -54,6 +56,7 @@ async def test_a_change_of_profile_moves_every_space_without_a_download(site, ex
         await export.assert_as_fresh(profile=profile)
 
 
+@in_memory
 async def test_keys_that_give_one_name_get_a_folder_each(wiki, export):
     pages = [wiki.add_page("Page", space=wiki.add_space(key)) for key in ("ADA", "~ada", "DOCS", "CON")]
     await export()
@@ -61,6 +64,7 @@ async def test_keys_that_give_one_name_get_a_folder_each(wiki, export):
     assert names == ["ada", f"ada-{pages[1].space.id}", "docs-space", "con-space"]
 
 
+@in_memory
 async def test_the_two_kinds_of_folder_are_never_mixed(site, export, company, tmp_path):
     chosen = Exporter(site, tmp_path / "chosen")
     await chosen("ENG")
@@ -75,6 +79,7 @@ async def test_the_two_kinds_of_folder_are_never_mixed(site, export, company, tm
         await export(all_spaces=False, seeds=[site.page_url(company.guide)])
 
 
+@in_memory
 async def test_a_lost_or_damaged_root_manifest_costs_no_download(site, export, company):
     await export(profile="mkdocs")
     before = export.texts()
@@ -85,6 +90,7 @@ async def test_a_lost_or_damaged_root_manifest_costs_no_download(site, export, c
     assert site.count("download") == 0 and export.texts() == before
 
 
+@in_memory
 async def test_a_space_that_is_gone_is_still_named_after_the_root_manifest_is_lost(wiki, export, company):
     await export()
     (export.root / "metadata.json").unlink()
@@ -94,6 +100,7 @@ async def test_a_space_that_is_gone_is_still_named_after_the_root_manifest_is_lo
     assert "forget OPS" in failure.message and export.manifest["directories"][company.ops.id] == "ops"
 
 
+@in_memory
 async def test_a_space_goes_round_what_is_in_its_way(export, company):
     (export.root / "ops").mkdir(parents=True)
     (export.root / "ops" / "metadata.json").write_text('{"name": "mine"}')
@@ -106,6 +113,7 @@ async def test_a_space_goes_round_what_is_in_its_way(export, company):
     }
 
 
+@in_memory
 async def test_a_part_of_a_whole_site_is_refused_and_left_as_it_was(site, export, company):
     await export(profile="mkdocs")
     before = export.files
@@ -115,6 +123,7 @@ async def test_a_part_of_a_whole_site_is_refused_and_left_as_it_was(site, export
     assert export.files == before
 
 
+@in_memory
 async def test_verify_looks_into_every_space(export, company):
     await export()
     page = export.path(company.guide)

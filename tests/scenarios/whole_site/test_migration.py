@@ -6,8 +6,11 @@ from urllib.parse import urlsplit
 import pytest
 
 from crawler.result import PageNote
+from tests.scenarios.harness import in_memory
 from tests.simulator import bodies
 from tests.simulator.links import tiny_link
+
+pytestmark = in_memory
 
 FOR_A_SITE = {"names": "titles", "redirects": True}
 
