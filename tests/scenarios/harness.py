@@ -29,10 +29,12 @@ def settings_for(site, *, profile=None, output=None, attachments=None, retry=Non
 
 
 def files_in(root):
-    """Every file outside `.crawler/` and `.git/`, by its path."""
+    """Every file outside `.crawler/`, less Git's own, by its path."""
     paths = {path.relative_to(root).as_posix(): path for path in root.rglob("*") if path.is_file()}
     return {
-        name: path.read_bytes() for name, path in paths.items() if not name.startswith((".crawler/", ".git/"))
+        name: path.read_bytes()
+        for name, path in paths.items()
+        if not name.startswith((".crawler/", ".git/", ".git-blame"))
     }
 
 
