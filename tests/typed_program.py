@@ -4,6 +4,13 @@ Each `type: ignore` marks a mistake that must be reported: mypy fails on one tha
 """
 
 import crawler
-from crawler import Page  # type: ignore[attr-defined]  # noqa: F401
+from crawler import Settings
 
-misspelt = crawler.fetch_pag  # type: ignore[attr-defined]
+
+def mistakes() -> None:
+    from crawler import Page  # type: ignore[attr-defined]
+
+    print(Page, crawler.fetch_pag)  # type: ignore[attr-defined]
+    Settings(crawl={"concurency": 4})  # type: ignore[arg-type]
+    Settings.load(crawl={"concurrency": "many"})  # type: ignore[arg-type]
+    Settings(crawls={"concurrency": 4})  # type: ignore[call-arg]

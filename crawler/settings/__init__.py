@@ -3,9 +3,8 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 from pydantic import Field, PrivateAttr, ValidationError
 from pydantic.fields import FieldInfo
@@ -26,6 +25,7 @@ from crawler.settings.entries import (
     stray_variables,
     variable_entries,
 )
+from crawler.settings.keywords import FilePath, SectionKeys
 from crawler.settings.sections import (
     CREDENTIALS,
     SECTIONS,
@@ -40,8 +40,6 @@ from crawler.settings.sections import (
 from crawler.settings.values import addresses_in
 
 __all__ = ["Settings", "given_settings"]
-
-FilePath = str | PathLike[str]
 
 _URL = Key("confluence", "url")
 _NAME_A_SITE = (_URL, Key("confluence", "space"), Key("crawl", "seeds"))
@@ -71,7 +69,11 @@ class Settings(BaseSettings):
     _notes: tuple[Note, ...] = PrivateAttr(default=())
 
     def __init__(
-        self, *, _env_file: FilePath | None = None, _config_file: FilePath | None = None, **sections: Any
+        self,
+        *,
+        _env_file: FilePath | None = None,
+        _config_file: FilePath | None = None,
+        **sections: Unpack[SectionKeys],
     ) -> None:
         environment = environment_variables()
         dotenv = dotenv_variables(Path(_env_file)) if _env_file else []
@@ -110,7 +112,11 @@ class Settings(BaseSettings):
 
     @classmethod
     def load(
-        cls, config: FilePath | None = None, *, env_file: FilePath | None = ".env", **sections: Any
+        cls,
+        config: FilePath | None = None,
+        *,
+        env_file: FilePath | None = ".env",
+        **sections: Unpack[SectionKeys],
     ) -> Self:
         """As the command reads them: also from `env_file`, if it exists, and from the YAML file `config`."""
         return cls(_env_file=env_file, _config_file=config, **sections)

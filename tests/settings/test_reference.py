@@ -2,10 +2,11 @@
 
 import re
 from pathlib import Path
-from typing import Literal, get_args, get_origin
+from typing import Literal, get_args, get_origin, get_type_hints
 
 from crawler import Settings
 from crawler.settings.entries import KEYS, VARIABLES
+from crawler.settings.keywords import SectionKeys
 from crawler.settings.sections import SECTIONS
 
 ROOT = Path(__file__).parents[2]
@@ -28,6 +29,13 @@ def test_the_tables_list_every_setting_and_no_other():
 def test_every_setting_has_a_variable_of_its_own():
     assert list(Settings.model_fields) == list(SECTIONS)
     assert len(VARIABLES) == len(KEYS)
+
+
+def test_type_checkers_know_every_setting_and_no_other():
+    typed = {
+        name: set(get_args(kind)[0].__annotations__) for name, kind in get_type_hints(SectionKeys).items()
+    }
+    assert typed == {name: set(section.model_fields) for name, section in SECTIONS.items()}
 
 
 def test_the_yaml_example_loads():
