@@ -9,6 +9,7 @@ from . import rival, wikis
 from .budgets import requests
 from .conversion import conversion
 from .export_zips import export_zip
+from .html_exports import html_export
 from .page_history import history
 from .remote import remote_site
 from .runs import Figure, run_command, run_library
@@ -132,6 +133,7 @@ SCENARIOS = {
         extremes,
         repeated,
         export_zip,
+        html_export,
         history,
         stream,
         whole_site,

@@ -66,6 +66,8 @@ async def test_a_zip_gives_the_folder_that_the_site_gives(wiki, site, export, tm
     wiki.add_page("Pasted", [bodies.url(f"{{site}}/pages/viewpage.action?pageId={guide.id}", "there")])
     wiki.add_page("Mention", [bodies.mention(wiki.author)])
     wiki.trash(wiki.add_page("Trashed", parent=home))
+    if site.cloud:
+        wiki.add_page("Filed", parent=wiki.add_folder("Folder", parent=home))
     logins_as_names(wiki)
     await export(body_format="storage")
     site.clear_log()
