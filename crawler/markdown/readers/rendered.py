@@ -6,8 +6,9 @@ serves the browser, such as icons, forms and scripts, is left out.
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, dropwhile
+from typing import cast
 from urllib.parse import parse_qs, unquote
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -29,9 +30,11 @@ _ERRORS = (
     ".jim-error-message, .aui-message-error, .aui-message.error, div.error, span.error, .macro-error, "
     ".wysiwyg-unknown-macro, img[src*='/placeholder/error'], img[src*='/placeholder/unknown-macro']"
 )
-_SELF_CLOSED = re.compile(r"""<(?!br\b)([a-z][\w:-]*+)((?:\s(?:[^<>"'/]++|"[^"<]*+"|'[^'<]*+')*+)?)/>""")
+_START_TAG = re.compile(
+    r"""<(?!(?:br|hr|img|col)\b)([a-z][\w:-]*+)(?:\s(?:[^>"'/]++|"[^"]*+"|'[^']*+')*+)?"""
+)
 _NESTING = re.compile(r"<(/?)(?!(?:p|li|t[dhr]|br|hr|img|col|input|option)\b)[a-z]", re.IGNORECASE)
-_MOST_OPEN_TAGS = 5000
+_MOST_OPEN_TAGS = 10_000
 _SPACES = re.compile(r"[ \t\r\n\f]+")
 _NOT_DISPLAYED = re.compile(r"display:\s*none")
 _SHOWN_ON_CLICK = re.compile(r"tab|pane|card|cloak|expand|chart-body")
@@ -78,7 +81,11 @@ _LOZENGES = {
 
 def parse_html(source: str) -> LexborHTMLParser:
     """Confluence closes empty elements as XML does. As HTML, a `<div/>` would enclose all that follows."""
-    source = _SELF_CLOSED.sub(r"<\1\2></\1>", source)
+    *parts, rest = source.split("/>")
+    tags = (_START_TAG.fullmatch(part, part.rfind("<")) for part in parts)
+    source = (
+        "".join(f"{p}></{tag[1]}>" if tag else f"{p}/>" for p, tag in zip(parts, tags, strict=True)) + rest
+    )
     # A parser's time grows with the square of the depth.
     if source.count("<") > _MOST_OPEN_TAGS:
         depths = accumulate(
@@ -140,6 +147,14 @@ def _child(node: LexborNode, *classes: str) -> LexborNode | None:
     return next((c for c in node.iter() if not {*classes}.isdisjoint(c.attrs.sget("class").split())), None)
 
 
+def _is_hidden(attrs: Attributes) -> bool:
+    """For good, and not only until its tab is chosen."""
+    is_hidden = (
+        "hidden" in attrs or _NOT_DISPLAYED.search(attrs.get("style", "")) or "hidden" in _classes(attrs)
+    )
+    return bool(is_hidden) and not _SHOWN_ON_CLICK.search(attrs.get("class", ""))
+
+
 def _is_blank(content: Iterable[Element | str]) -> bool:
     return all(
         not each.strip()
@@ -176,17 +191,13 @@ class _Restorer:
         tag = node.tag or ""
         if tag in _UNSEEN_TAGS:
             return []
-        attrs = {name: value or "" for name, value in node.attributes.items()}
+        attrs = cast(Attributes, node.attributes)
         if attrs:
-            classes = _classes(attrs)
-            is_hidden = (
-                "hidden" in classes or "hidden" in attrs or _NOT_DISPLAYED.search(attrs.get("style", ""))
-            )
-            if not _UNSEEN_CLASSES.isdisjoint(classes) or (
-                is_hidden and not _SHOWN_ON_CLICK.search(attrs.get("class", ""))
-            ):
+            if None in attrs.values():
+                attrs = {name: value or "" for name, value in attrs.items()}
+            if ("hidden" in attrs or "style" in attrs) and _is_hidden(attrs):
                 return []
-            if restore := next((each for name, each in _BY_CLASS.items() if name in classes), None):
+            if restore := _by_class(attrs.get("class", "")):
                 return restore(self, node, attrs)
             if colour_id := attrs.get("data-colorid"):
                 attrs["style"] = self._colours.get(colour_id, "")
@@ -401,6 +412,16 @@ def _code(node: LexborNode, title: str = "") -> Element:
 
 
 _Restore = Callable[[_Restorer, LexborNode, Attributes], Content]
+
+
+@lru_cache(maxsize=1024)
+def _by_class(names: str) -> _Restore | None:
+    classes = names.split()
+    if not _UNSEEN_CLASSES.isdisjoint(classes) or _is_hidden({"class": names}):
+        return lambda *_: []
+    return next((restore for name, restore in _BY_CLASS.items() if name in classes), None)
+
+
 _BY_TAG: Mapping[str, _Restore] = {
     "a": _Restorer.link,
     "img": _Restorer.image,
