@@ -14,6 +14,7 @@ from anyio.to_thread import run_sync
 
 from crawler.errors import SettingsError
 from crawler.events import EventHandler
+from crawler.history import check_repository, open_history
 from crawler.model import ListedSpace
 from crawler.origin import IN_THE_CLEAR, Targets, open_origin, split_targets
 from crawler.result import Check, ExportResult, Problem, Verification
@@ -24,7 +25,6 @@ from crawler.sinks.folder.profiles import chosen_profile
 from crawler.sinks.folder.sink import FolderSink, folder_sink
 from crawler.sinks.folder.store import SiteFolder, is_site_folder, open_root
 from crawler.sinks.folder.verification import require_export
-from crawler.sinks.history import open_history
 from crawler.sources.confluence import connect
 from crawler.state.snapshot import Snapshot
 from crawler.sync.discover.copies import agree_on_site
@@ -59,12 +59,13 @@ async def export_space(
         reporter = Reporter(on_event)
         chosen = await run_sync(given_settings, settings)
         root = chosen.output.dir if output_dir is None else Path(output_dir)
+        await run_sync(check_repository, root, chosen)
         async with (
-            holding(partial(open_history, root, chosen.crawl)) as history,
             open_origin(targets, chosen, reporter) as origin,
             holding(partial(lock_folder, root, chosen.crawl)) as disk,
             holding(partial(open_root, disk, chosen.crawl)) as folder,
             origin.source as source,
+            holding(partial(open_history, root, source, chosen, reporter)) as history,
         ):
             held = await run_sync(lambda: folder.state.snapshot().known_spaces())
             folder.state.site = await agree_on_site(source, folder.state.site, held, str(disk.root))

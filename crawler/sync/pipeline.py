@@ -8,7 +8,6 @@ from msgspec import structs
 from crawler.model import Node
 from crawler.result import ExportResult
 from crawler.settings import Settings
-from crawler.sinks.history.protocol import HistorySink
 from crawler.sinks.protocol import Sink, Style, Surroundings
 from crawler.sources.protocol import Facts, Source
 from crawler.state.snapshot import Snapshot
@@ -17,6 +16,7 @@ from crawler.sync.build.workers import build
 from crawler.sync.commit import commit, remove_early
 from crawler.sync.discover.inventory import Inventory
 from crawler.sync.discover.listing import discover
+from crawler.sync.history import HistoryRecorder
 from crawler.sync.observe import ContentReader, observe
 from crawler.sync.outcomes import Outcomes
 from crawler.sync.place import SiteMap, place
@@ -35,18 +35,13 @@ class Pipeline:
         source: Source,
         settings: Settings,
         reporter: Reporter,
-        history: HistorySink | None = None,
+        history: HistoryRecorder | None = None,
     ) -> None:
         self._source = source
         self._settings = settings
         self._reporter = reporter
         self._users = UserNames(source, reporter)
-        self._history = None
-        if history:
-            # Imported here, so that no other run pays for it.
-            from crawler.sync.history.stage import HistoryStage
-
-            self._history = HistoryStage(source, history, self._users, settings, reporter)
+        self._history = history
 
     async def run(self, request: Request, sink: Sink) -> ExportResult:
         site_map, facts = await self.map_out(request, sink.previous, sink.style)
@@ -94,7 +89,7 @@ class Pipeline:
         snapshot, changes = await commit(source, sink, outcomes, reporter)
         result = await compute(describe_export, sink.location, snapshot, changes, outcomes, settings)
         if self._history:
-            await self._history.collect(outcomes, snapshot, sink.style.dialect, directory)
+            await self._history.collect(outcomes, snapshot, sink.style.dialect, directory, self._users)
         return replace(result, survey=hints.survey, survey_note=hints.survey_note), outcomes
 
     def reporting_to(self, reporter: Reporter) -> "Pipeline":

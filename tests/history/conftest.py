@@ -10,8 +10,8 @@ __all__ = ["export", "site", "wiki"]
 
 @pytest.fixture
 def flavour():
-    """Git's side is the same for both. A test of the site's side is marked `both_flavours`."""
-    return "cloud"
+    """Git's side is the same for every source. A test of the site's side names its flavours."""
+    return "memory"
 
 
 @pytest.fixture(autouse=True)

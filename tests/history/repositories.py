@@ -8,6 +8,7 @@ import pytest
 from tests.simulator import FLAVOURS
 
 EXPORTER = "confluence-crawler"
+on_a_site = pytest.mark.parametrize("flavour", ["cloud"])
 both_flavours = pytest.mark.parametrize("flavour", FLAVOURS)
 
 
@@ -39,6 +40,9 @@ class Repository:
 
     def versions(self):
         return [(commit.page_id, int(commit.version)) for commit in self.log() if commit.version]
+
+    def files(self):
+        return sorted(set(self("ls-files", "-z").split("\0")) - {"", ".git-blame-ignore-revs"})
 
     def text(self, page, number):
         """What the commit of this version left in the page's file."""

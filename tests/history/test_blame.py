@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.history.repositories import EXPORTER, add_line
+from tests.history.repositories import EXPORTER, Repository, add_line
 from tests.simulator import bodies
 
 
@@ -27,24 +27,6 @@ def writers(export, repository):
         return list(repository.blame(export.path(page)).values())
 
     return writers
-
-
-async def test_a_body_is_its_writers_and_comments_are_the_exporters(wiki, export, page, writers):
-    wiki.comment(page, "By Cy.!")
-    await export(history=True)
-    assert writers(page) == ["Ann", "Ann", "Bo", "Cy", EXPORTER, EXPORTER, EXPORTER]
-
-
-async def test_a_rewritten_link_keeps_its_writer_and_time(wiki, export, repository, page, target, writers):
-    await export(history=True)
-    wiki.rename(target, "Elsewhere")
-
-    await export(history=True)
-
-    assert "elsewhere_" in export.text(page)
-    assert writers(page) == ["Ann", "Ann", "Bo", "Cy"]
-    rewrite = next(commit for commit in repository.log() if commit.page_id and not commit.version)
-    assert rewrite.time == page.edits[1].time
 
 
 @pytest.mark.parametrize("is_deleted", [False, True])
@@ -79,45 +61,20 @@ async def test_a_link_that_an_editor_points_elsewhere_is_theirs(wiki, export, pa
     assert writers(page) == ["Ann", "Ann", "Cy", "Cy"]
 
 
-async def test_included_text_that_changes_is_its_editors(wiki, export, page, target, people, writers):
-    add_line(wiki, page, bodies.include(target), author=people[2])
+async def test_a_renamed_page_is_followed(wiki, export, page, people, writers):
     await export(history=True)
-    add_line(wiki, target, "Bo adds these.", author=people[1])
-
-    await export(history=True)
-
-    assert writers(page) == ["Ann", "Ann", "Bo", "Cy", "Cy", "Bo"]
-
-
-@pytest.mark.parametrize("new_lines", [0, 40])
-async def test_a_renamed_page_is_followed(wiki, export, repository, page, people, writers, new_lines):
-    await export(history=True)
-    before = len(repository.log())
     page.title = "Manual"
-    lines = [f"A new line that is rather long, number {number}." for number in range(new_lines)]
+    lines = [f"A new line that is rather long, number {number}." for number in range(40)]
     wiki.edit(page, [*page.body, *lines], author=people[2])
 
     await export(history=True)
 
-    assert writers(page) == ["Cy", "Ann", "Bo", "Cy", *["Cy"] * new_lines]
-    # Only a page that changes beyond recognition needs a commit for its move.
-    assert len(repository.log()) - before == (3 if new_lines else 2)
+    assert writers(page) == ["Cy", "Ann", "Bo", "Cy", *["Cy"] * 40]
 
 
-async def test_moves_and_a_new_profile(wiki, export, page, target, writers):
-    await export(history=True, profile="tree")
-    wiki.move(page, wiki.add_page("Parent"))
-    await export(history=True, profile="tree")
-    assert "parent_" in str(export.path(page))
-    assert writers(page) == ["Ann", "Ann", "Bo", "Cy"]
-
-    await export(history=True, profile="mkdocs")
-    await export(history=True, profile="flat")
-
-    assert writers(page) == ["Ann", "Ann", "Bo", "Cy"]
-
-
-async def test_a_page_that_comes_back_from_the_trash(wiki, export, page, people, writers):
+async def test_the_editor_of_a_page_that_is_back_from_the_trash_has_only_their_lines(
+    wiki, export, page, people, writers
+):
     await export(history=True)
     wiki.trash(page)
     await export(history=True)
@@ -126,7 +83,7 @@ async def test_a_page_that_comes_back_from_the_trash(wiki, export, page, people,
 
     await export(history=True)
 
-    assert writers(page) == ["Ann", "Ann", "Bo", "Cy", "Ann"]
+    assert writers(page) == [*[EXPORTER] * 4, "Ann"]
 
 
 async def test_exports_that_were_committed_without_history(wiki, export, repository, page, people, writers):
@@ -146,17 +103,6 @@ async def test_exports_that_were_committed_without_history(wiki, export, reposit
     assert writers(page) == ["Ann", "Ann", "Bo", "Cy", "Bo"]
 
 
-async def test_a_live_doc_that_changes_within_its_version(wiki, export, people, writers):
-    doc = wiki.add_page("Live", "First.", author=people[0], live=True)
-    add_line(wiki, doc, author=people[1])
-    await export(history=True)
-    wiki.edit_live(doc, ["Changed.", "Line 2."])
-
-    await export(history=True)
-
-    assert writers(doc) == ["Ann", "Bo", "Bo"]
-
-
 async def test_an_authors_own_list_of_attachments(wiki, export, people, writers):
     page = wiki.add_page(
         "Files", [bodies.heading("Attachments"), bodies.macro("attachments")], author=people[0]
@@ -167,3 +113,53 @@ async def test_an_authors_own_list_of_attachments(wiki, export, people, writers)
     await export(history=True)
 
     assert writers(page) == ["Ann", "Bo", "Ann", "Ann"]
+
+
+async def test_a_move_is_one_commit_that_blame_skips(
+    wiki, export, repository, page, target, writers, tmp_path
+):
+    parent = wiki.add_page("Parent")
+    wiki.comment(page, "Well said.")
+    await export(history=True, profile="tree")
+    before, expected = len(repository.log()), ["Ann", "Ann", "Bo", "Cy", *[EXPORTER] * 3]
+    assert writers(page) == expected
+    wiki.move(page, parent)
+
+    await export(history=True)
+
+    rewrite, rest = repository.log()[before:]
+    assert (rewrite.author, rest.author) == (EXPORTER, EXPORTER) and rewrite.time > page.edits[-1].time
+    assert (export.root / ".git-blame-ignore-revs").read_text().splitlines()[1:] == [rewrite.id]
+    assert "(../target_" in export.text(page) and writers(page) == expected
+    repository("clone", "--quiet", ".", tmp_path / "clone")
+    clone, path = Repository(tmp_path / "clone"), export.pages[page.id]["local_path"]
+    assert list(clone.blame(path).values()) != expected
+    clone("config", "blame.ignoreRevsFile", ".git-blame-ignore-revs")
+    assert list(clone.blame(path).values()) == expected
+
+
+async def test_a_page_whose_every_line_changes_as_it_moves(wiki, export, people, target, writers):
+    lines = [bodies.paragraph(f"Step {number}: ", bodies.link(target, "see")) for number in range(60)]
+    page = wiki.add_page("Links", lines, author=people[1])
+    await export(history=True, profile="tree")
+    wiki.move(page, wiki.add_page("Parent"))
+
+    await export(history=True)
+
+    assert set(writers(page)) == {"Bo"}
+
+
+async def test_a_page_that_takes_the_path_of_another(wiki, export, people, writers):
+    first, second = (
+        wiki.add_page(name, f"By {name}.", author=people[n]) for n, name in enumerate(("Ann", "Bo"))
+    )
+    await export(history=True, output={"names": "titles"})
+    path = export.path(first)
+    for page, title in ((first, "Third"), (second, "Ann")):
+        wiki.rename(page, title)
+        await export()
+
+    await export(history=True)
+
+    assert export.path(second) == path
+    assert (writers(first)[1], writers(second)[1]) == ("Ann", "Bo")

@@ -9,18 +9,21 @@ from tests.history.repositories import (
     both_flavours,
     in_order_of_time,
     interleaved,
+    on_a_site,
 )
-from tests.scenarios.harness import Exporter, handbook
+from tests.scenarios.harness import Exporter
 from tests.simulator import Caps, bodies, faults
 
 
 @both_flavours
 async def test_each_version_is_a_commit_and_the_last_holds_the_rest(wiki, export, repository, people):
-    handbook(wiki)
-    guide = wiki.find("Guide")
+    guide, snippet = wiki.add_page("Guide"), wiki.add_page("Snippet")
+    wiki.attach(guide, "notes.txt")
+    wiki.comment(guide, "Is this current?")
+    add_line(wiki, guide)
     add_line(wiki, guide, author=people[0], message="Add a line\n\nIt was missing.")
-    add_line(wiki, wiki.find("Launch"))
-    wiki.past.of(wiki.find("Snippet"), 1).message = "Share some words"
+    add_line(wiki, wiki.add_blogpost("Launch"))
+    wiki.past.of(snippet, 1).message = "Share some words"
 
     result = await export(history=True)
 
@@ -36,7 +39,7 @@ async def test_each_version_is_a_commit_and_the_last_holds_the_rest(wiki, export
     assert last.author == EXPORTER
     before_last = repository("show", f"HEAD^:{export.path(guide).name}")
     assert "Is this current?" not in before_last and "notes.txt" not in before_last
-    assert repository("ls-files").splitlines() == sorted(export.files)
+    assert repository.files() == sorted(export.files)
     repository.assert_sound()
     await export.assert_as_fresh()
 
@@ -81,8 +84,9 @@ async def test_later_runs_add_only_new_versions_also_in_a_clone(wiki, site, expo
     clone.assert_sound()
 
 
-@both_flavours
-@pytest.mark.parametrize(("deleted", "added"), [([2], 0), ([1, 2], 2), ([2, 2], 4)])
+@pytest.mark.parametrize(
+    ("flavour", "deleted", "added"), [("cloud", [2], 0), ("datacenter", [1, 2], 2), ("cloud", [2, 2], 4)]
+)
 async def test_renumbering_doubles_and_loses_nothing(wiki, export, repository, deleted, added):
     (page,) = interleaved(wiki, pages=1, versions=4)
     await export(history=True)
@@ -98,6 +102,7 @@ async def test_renumbering_doubles_and_loses_nothing(wiki, export, repository, d
     assert [commit.time for commit in repository.log() if commit.version] == times
 
 
+@on_a_site
 async def test_requests_for_history_are_one_a_batch_and_none_at_version_1(wiki, site, export, tmp_path):
     wiki.add_page("Untouched")
     interleaved(wiki, pages=1, versions=7)
@@ -123,6 +128,7 @@ async def test_a_page_that_a_setting_leaves_out_leaves_no_trace(wiki, export, re
     assert "open" in everything and "merger" not in everything and "rough" not in everything
 
 
+@on_a_site
 async def test_names_and_messages_stay_text(wiki, site, export, repository):
     other = wiki.add_page("Other")
     page = wiki.add_page('Odd\n"title"', author=wiki.add_user("<A>\nB <b@example.com> 0 +0000"))
@@ -150,22 +156,40 @@ async def test_names_and_messages_stay_text(wiki, site, export, repository):
     repository.assert_sound()
 
 
-async def test_a_comment_a_file_and_a_removal_are_one_commit(wiki, export, repository):
-    kept, removed = interleaved(wiki)
-    wiki.attach(removed, "old.txt")
-    await export(history=True)
-    before = repository.log()
-    wiki.comment(kept)
-    wiki.attach(kept, "new.txt")
-    wiki.delete(removed)
-
-    await export(history=True)
-
-    assert [commit.author for commit in repository.log()[len(before) :]] == [EXPORTER]
-    repository.assert_sound()
-
-
 async def test_a_dry_run_makes_no_repository(wiki, site, export):
     interleaved(wiki)
     await export(history=True, dry_run=True)
     assert not export.root.exists() and site.count("versions") == 0
+
+
+async def test_the_last_commit_says_what_happened(wiki, export, repository):
+    kept, removed = interleaved(wiki, versions=1)
+    wiki.attach(removed, "old.txt")
+    plan = wiki.attach(kept, "plan.txt")
+    await export(history=True)
+    before = repository.log()
+    wiki.comment(kept)
+    wiki.replace_file(plan, b"A better plan")
+    wiki.delete(removed)
+
+    await export(history=True)
+
+    (commit,) = repository.log()[len(before) :]
+    assert commit.author == EXPORTER
+    assert commit.message.splitlines()[2:] == [
+        f"Page removed: Page 2 ({removed.id})",
+        f"Comment added: Page 1 ({kept.id})",
+        f"File replaced: plan.txt ({export.pages[kept.id]['files'][0]['id']}) on Page 1 ({kept.id})",
+    ]
+    repository.assert_sound()
+
+
+@pytest.mark.parametrize("flavour", ["datacenter"])
+async def test_an_edit_after_the_export_does_not_hide_the_oldest_versions(wiki, site, export, repository):
+    (page,) = interleaved(wiki, pages=1)
+    expected = in_order_of_time(wiki)
+    site.inject(faults.before(lambda: add_line(wiki, page)), "versions", times=1)
+
+    await export(history=True)
+
+    assert repository.versions() == expected

@@ -1,6 +1,7 @@
 """Versions that the site cannot give, outages, and kills."""
 
 import asyncio
+import shutil
 import sys
 from contextlib import suppress
 
@@ -13,11 +14,15 @@ from tests.simulator import faults, process_environment
 datacenter_only = pytest.mark.parametrize("flavour", ["datacenter"])
 
 
+@pytest.fixture
+def flavour():
+    return "cloud"
+
+
 @both_flavours
-@pytest.mark.parametrize("status", [404, 500])
-async def test_a_version_that_the_site_cannot_give_is_skipped_for_good(wiki, export, repository, status):
+async def test_a_version_that_is_gone_is_skipped_at_once(wiki, export, repository):
     one, _ = interleaved(wiki)
-    wiki.past.of(one, 1).fails = status
+    wiki.past.of(one, 1).fails = 404
 
     result = await export(history=True)
 
@@ -25,9 +30,63 @@ async def test_a_version_that_the_site_cannot_give_is_skipped_for_good(wiki, exp
         ("history", one.id, "Version 1")
     ]
     assert not result.failures
-    add_line(wiki, one)
-    assert (await export(history=True)).warnings == ()
     assert repository.versions() == in_order_of_time(wiki)[1:]
+
+
+@both_flavours
+async def test_a_version_that_fails_once_comes_with_the_next_run(wiki, export, repository, people):
+    one, two = interleaved(wiki, versions=1)
+    for author in people:
+        add_line(wiki, one, author=author)
+    wiki.past.of(one, 2).fails = 500
+
+    result = await export(history=True)
+
+    assert [(each.kind, each.page_id) for each in result.failures] == [("history", one.id)]
+    assert repository.versions() == [(one.id, 1), (two.id, 1)]
+    repository.assert_sound()
+    wiki.past.of(one, 2).fails = None
+    assert (await export(history=True)).complete
+    assert repository.versions() == in_order_of_time(wiki)
+    assert list(repository.blame(export.path(one)).values())[2:] == ["Ann", "Bo", "Cy"]
+
+
+@datacenter_only
+async def test_a_version_is_given_up_in_the_third_run_with_only_the_log_to_tell(wiki, export, repository):
+    (page,) = interleaved(wiki, pages=1, versions=2)
+    wiki.past.of(page, 1).fails = 500
+    for _ in range(2):
+        assert not (await export(history=True)).complete
+        shutil.rmtree(export.root / ".crawler")
+
+    result = await export(history=True)
+
+    assert not result.failures and "Version 1 is left out" in result.warnings[0].message
+    assert repository.versions() == [(page.id, 2)]
+    repository.assert_sound()
+
+
+@pytest.mark.parametrize(
+    ("flavour", "route", "status"), [("cloud", "versions", 403), ("datacenter", "version", 502)]
+)
+async def test_a_page_whose_versions_fail_is_named_and_holds_up_no_other(
+    wiki, site, export, repository, route, status
+):
+    one, two = interleaved(wiki)
+    site.inject(faults.status(status), route, when=lambda call: call.id == one.id)
+    await export(history=True)
+    wiki.comment(two)
+
+    result = await export(history=True)
+
+    assert [(each.page_id, each.title) for each in result.failures] == [(one.id, "Page 1")]
+    assert repository.versions() == [(two.id, number) for number in (1, 2, 3)]
+    assert "Confluence-Unread" not in repository("log")
+    repository.assert_sound()
+    site.heal()
+    await export(history=True)
+    assert repository.versions()[3:] == [(one.id, number) for number in (1, 2, 3)]
+    assert EXPORTER not in repository.blame(export.path(one)).values()
 
 
 async def test_bodies_that_make_a_list_time_out_are_fetched_one_by_one(wiki, site, export, repository):
@@ -35,14 +94,6 @@ async def test_bodies_that_make_a_list_time_out_are_fetched_one_by_one(wiki, sit
     site.inject(faults.status(504), "versions", when=lambda call: "body-format" in call.query)
     assert (await export(history=True)).complete
     assert repository.versions() == in_order_of_time(wiki)
-
-
-@datacenter_only
-async def test_the_only_old_version_of_a_site_can_be_skipped_too(wiki, export, repository):
-    (page,) = interleaved(wiki, pages=1, versions=2)
-    wiki.past.of(page, 1).fails = 500
-    await export(history=True)
-    assert repository.versions() == [(page.id, 2)]
 
 
 @both_flavours
@@ -67,7 +118,7 @@ async def test_a_version_without_a_date_follows_the_one_before(wiki, export, rep
 
 
 @datacenter_only
-@pytest.mark.parametrize("status", [404, 500, 503])
+@pytest.mark.parametrize("status", [404, 503])
 async def test_an_outage_stops_the_history_before_the_version_that_it_hit(
     wiki, site, export, repository, status
 ):
@@ -83,19 +134,6 @@ async def test_an_outage_stops_the_history_before_the_version_that_it_hit(
     assert (repository.versions(), site.count("version")) == (in_order_of_time(wiki), 3)
     assert EXPORTER not in repository.blame(export.path(one)).values()
     repository.assert_sound()
-
-
-@both_flavours
-async def test_nothing_is_committed_past_a_page_that_could_not_be_listed(wiki, site, export, repository):
-    _, two, _ = interleaved(wiki, pages=3)
-    site.inject(faults.status(503), "versions", when=lambda call: call.id == two.id)
-
-    assert not (await export(history=True)).complete
-    assert repository.versions() == in_order_of_time(wiki)[:1]
-
-    site.heal()
-    await export(history=True)
-    assert repository.versions() == in_order_of_time(wiki)
 
 
 @datacenter_only
@@ -162,16 +200,16 @@ async def test_a_kill_while_git_is_fed_doubles_and_loses_nothing(wiki, site, exp
     program = """if True:
         import os, sys
         from crawler.cli import main
-        from crawler.sinks.history import queue
-        queue.VERSIONS_PER_ROUND = 2
-        from crawler.sinks.history.fast_import import Importer
-        commit, left = Importer.commit, [3]
+        from crawler.history import store
+        store.VERSIONS_PER_ROUND = 2
+        from crawler.history.git import Session
+        commit, left = Session.commit, [3]
         def commit_or_die(self, *arguments):
             commit(self, *arguments)
-            self._stream.flush()
+            self._import.flush()
             left[0] -= 1
             left[0] or os.kill(os.getpid(), 9)
-        Importer.commit = commit_or_die
+        Session.commit = commit_or_die
         sys.exit(main())
     """
     variables = process_environment(**site.env(), CRAWLER_RATE_LIMIT_RPM="600000")

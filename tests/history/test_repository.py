@@ -3,7 +3,7 @@
 import pytest
 
 from crawler.errors import FolderError
-from tests.history.repositories import Repository, add_line, in_order_of_time, interleaved
+from tests.history.repositories import Repository, add_line, in_order_of_time, interleaved, on_a_site
 from tests.simulator import faults
 
 
@@ -59,8 +59,9 @@ async def test_an_ignored_file_is_never_committed(wiki, site, export, outer):
     one, _ = interleaved(wiki)
     wiki.attach(one, "big.zip")
 
-    await export(history=True)
+    result = await export(history=True)
 
+    assert "Git ignores 2 of the export's files" in result.warnings[0].message
     paths = outer("log", "--format=", "--name-only")
     assert "page-1" in paths and "page-2" not in paths and ".zip" not in paths
     assert site.count("versions") == 1
@@ -123,6 +124,7 @@ def make_shallow(outer):
         (make_shallow, "git fetch --unshallow"),
     ],
 )
+@on_a_site
 async def test_a_repository_that_is_not_ready_stops_it_before_any_request(
     site, export, outer, prepare, words
 ):
@@ -132,6 +134,7 @@ async def test_a_repository_that_is_not_ready_stops_it_before_any_request(
     assert site.count() == 0 and not export.root.exists()
 
 
+@on_a_site
 async def test_without_git_it_stops_before_any_request(site, export, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(FolderError, match="needs Git"):
@@ -153,6 +156,7 @@ async def test_a_locked_index_is_named_and_the_next_run_goes_on(wiki, export, ou
     outer.assert_sound()
 
 
+@on_a_site
 async def test_versions_that_are_pulled_during_a_run_are_not_doubled(wiki, site, export, repository):
     (page,) = interleaved(wiki, pages=1)
     await export(history=True)
@@ -167,3 +171,57 @@ async def test_versions_that_are_pulled_during_a_run_are_not_doubled(wiki, site,
     await export(history=True)
 
     assert repository.versions() == in_order_of_time(wiki)
+
+
+@pytest.mark.parametrize("is_users", [False, True])
+async def test_global_ignores_apply_only_in_a_repository_of_the_users(
+    wiki, export, repository, tmp_path, monkeypatch, is_users
+):
+    (tmp_path / "ignores").write_text("*.zip\n")
+    (tmp_path / "settings").write_text(f"[core]\nexcludesFile = {tmp_path}/ignores\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "settings"))
+    if is_users:
+        Repository(tmp_path)("init", "--quiet", export.root)
+    page = wiki.add_page("Guide")
+    wiki.attach(page, "first.zip")
+    await export(history=True)
+    repository("clone", "--quiet", ".", tmp_path / "clone")
+    export.root = tmp_path / "clone"
+    wiki.attach(page, "second.zip")
+
+    result = await export(history=True)
+
+    assert sum(path.endswith(".zip") for path in Repository(export.root).files()) == (0 if is_users else 2)
+    assert [each.message[:13] for each in result.warnings] == ["Git ignores 2"] * is_users
+
+
+async def test_old_versions_go_through_a_filter_that_encrypts(wiki, export, outer):
+    for step in ("clean", "smudge"):
+        outer("config", f"filter.secret.{step}", "tr a-zA-Z n-za-mN-ZA-M")
+    (outer.folder / ".gitattributes").write_text("export/** filter=secret\nexport/.git* !filter\n")
+    one, two = interleaved(wiki, versions=2)
+    await export(history=True)
+    wiki.rename(one, "Renamed")
+    wiki.delete(two)
+
+    await export(history=True)
+
+    patches = outer("log", "--patch", "--format=")
+    assert "Line 1." not in patches and "Yvar 1." in patches
+    assert len(outer.versions()) == 5 and "Page removed: Page 2" in outer.log()[-1].message
+    assert outer("status", "--porcelain", "export") == ""
+
+
+async def test_a_change_that_only_the_index_has_is_kept_aside(wiki, export, repository):
+    (page,) = interleaved(wiki, pages=1, versions=1)
+    await export(history=True)
+    path, exported = export.path(page), export.text(page)
+    path.write_text(f"{exported}\nMy own words.\n")
+    repository("add", path)
+    path.write_text(exported)
+
+    result = await export(history=True)
+
+    (copy,) = (export.root / ".crawler/edits").rglob("*.md")
+    assert "My own words." in copy.read_text() and str(copy) in result.warnings[0].message
+    repository.assert_sound()

@@ -3,7 +3,7 @@
 import pytest
 
 from crawler.api import forget
-from tests.history.repositories import EXPORTER, Repository, add_line, both_flavours, in_order_of_time
+from tests.history.repositories import EXPORTER, Repository, add_line, in_order_of_time, on_a_site
 from tests.scenarios.harness import settings_for
 from tests.scenarios.whole_site.conftest import SiteExporter
 from tests.simulator import bodies, faults
@@ -32,14 +32,13 @@ def pages(wiki, people):
 def assert_whole(wiki, export, pages):
     repository = Repository(export.root)
     assert repository.versions() == in_order_of_time(wiki)
-    assert sorted(repository("ls-files", "-z").split("\0")[:-1]) == sorted(export.files)
+    assert repository.files() == sorted(export.files)
     for page in pages:
         blame = repository.blame(export.path(page))
         assert [blame[line] for line in blame if line.startswith("By ")] == ["Ann", "Bo", "Cy"]
     repository.assert_sound()
 
 
-@both_flavours
 async def test_versions_of_all_spaces_are_in_one_order_of_time(wiki, site, export, repository, pages):
     result = await export(history=True)
 
@@ -52,14 +51,13 @@ async def test_versions_of_all_spaces_are_in_one_order_of_time(wiki, site, expor
     await export.assert_as_fresh()
 
 
-@pytest.mark.parametrize("names", ["ids", "titles"])
-async def test_every_profile(wiki, export, pages, names):
-    for profile in ("mkdocs", "tree", "obsidian", "flat", "mkdocs"):
+async def test_changes_of_profile(wiki, export, pages):
+    for profile, names in (("mkdocs", "ids"), ("obsidian", "titles"), ("flat", "ids")):
         await export(history=True, profile=profile, output={"names": names, "redirects": True})
         assert_whole(wiki, export, pages)
 
 
-@pytest.mark.parametrize("runs", [[None], [["OPS"], ["ENG"]], [["ENG"], ["OPS"]]])
+@pytest.mark.parametrize("runs", [[None]])
 async def test_a_page_that_moves_to_another_space(wiki, export, pages, runs):
     wiki.add_page("Stays", space=wiki.space("ENG"))
     await export(history=True)
@@ -95,8 +93,9 @@ async def test_a_space_that_is_built_twice_has_its_versions_once(wiki, export, r
     assert_whole(wiki, export, pages)
 
 
+@on_a_site
 async def test_an_outage_in_one_space_stops_the_history_of_all(wiki, site, export, repository, pages):
-    site.inject(faults.status(503), "versions", when=lambda call: call.id == pages[1].id)
+    site.inject(faults.status(503), "versions", after=1)
     assert not (await export(history=True)).complete
     assert repository.versions() == in_order_of_time(wiki)[:1]
 

@@ -15,12 +15,12 @@ from crawler.events import SitePlanned, SpaceDone, SpaceListed
 from crawler.model import Node, Space
 from crawler.result import ExportResult, LeftOut, Problem, SpaceNote
 from crawler.settings import Settings
-from crawler.sinks.history.protocol import HistorySink
 from crawler.sinks.protocol import SiteSink
 from crawler.sources.protocol import Facts, Source
 from crawler.state.snapshot import Snapshot
 from crawler.sync.commit import listings
 from crawler.sync.discover.explorer import Explorer
+from crawler.sync.history import HistoryRecorder
 from crawler.sync.lookups.site_index import IndexedPage, OtherSpaces, SiteIndex, indexed
 from crawler.sync.outcomes import Outcomes
 from crawler.sync.pipeline import Pipeline
@@ -49,7 +49,7 @@ async def sync_site(
     request: Request,
     settings: Settings,
     reporter: Reporter,
-    history: HistorySink | None = None,
+    history: HistoryRecorder | None = None,
 ) -> ExportResult:
     """The deletion guard stops only its own space, and its error is raised once the others are exported."""
     # Once, as an address with a title would otherwise list its space again for every other.

@@ -43,10 +43,15 @@ class DataCenterVersions:
         return replace(found, title=text(page, "title"), body=body)
 
     async def _listed(self, node: Node) -> list[Version]:
+        def read(row: object) -> Version | None:
+            """The page may have been edited since it was exported, and those versions must not count."""
+            version = self._version(row)
+            return version if version.number <= node.version else None
+
         for root in (self._root,) if self._root else _LIST_ROOTS:
             path = f"{root}/content/{node.id}/version?limit={_LIMIT}"
             try:
-                pager = Pager(self._transport, "history", path, self._version, key="number")
+                pager = Pager(self._transport, "history", path, read, key="number")
                 listed = await pager.by_offset(enough=node.version)
             except RequestError as error:
                 if error.status not in UNLISTABLE:

@@ -1,6 +1,7 @@
-"""The parts of a page's file. Only the body has authors; the rest is the exporter's."""
+"""The parts of a page's file. Only the body has authors; the rest is the exporter's. Pure."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from crawler.markdown import front_matter
@@ -10,6 +11,8 @@ _FRONT_MATTER = re.compile(rb'---\npage_id: "([^"\n]+)"\n.*?^---\n\n?', re.DOTAL
 _FILES = b"\n\n## Attachments\n"
 _FILE_LIST = re.compile(rb"\n## Attachments\n\n(?:[-*] .*attachments/.*\n)+")
 _COMMENTS = b"\n\n## Comments\n"
+_VERSION = re.compile(rb"^version: ([0-9]+)$", re.MULTILINE)
+_LINK = re.compile(rb"\[(?P<words>(?:\\.|[^\\\[\]])*+)\]\(<?(?P<href>[^\s)>#]*+)[^)]*+\)")
 
 
 class PageFile(NamedTuple):
@@ -33,6 +36,10 @@ class PageFile(NamedTuple):
     def content(self) -> bytes:
         return self.head + self.body + self.files + self.comments
 
+    @property
+    def version(self) -> int:
+        return int(match[1]) if (match := _VERSION.search(self.head)) else 0
+
     def at(self, version: Version, author_name: str) -> "PageFile":
         """With the front matter of this version. All else stays, so that a diff shows the author's edit."""
         fields: dict[str, str | int] = {
@@ -54,3 +61,26 @@ def split_files(text: bytes) -> tuple[bytes, bytes]:
 
 def _inner_lines(head: bytes) -> list[bytes]:
     return head.rstrip().split(b"\n")[1:-1]
+
+
+def relinked(old: bytes, new: bytes, has_moved: Callable[[str], bool]) -> bytes:
+    """The old body, with the new one's lines where they differ only by links whose target has moved."""
+    before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
+    gone, come = set(before).difference(after), set(after).difference(before)
+    # A link keeps its place while its words follow a title, or keeps its words while it ceases to be a link.
+    forms = (b"\0", rb"\g<words>")
+    by_form = {_LINK.sub(form, line): line for form in forms for line in after if line in come}
+
+    def mended(line: bytes) -> bytes:
+        hrefs = (link["href"].decode(errors="replace") for link in _LINK.finditer(line))
+        if line not in gone or not any(map(has_moved, hrefs)):
+            return line
+        return next(filter(None, (by_form.get(_LINK.sub(form, line)) for form in forms)), line)
+
+    return b"".join(map(mended, before))
+
+
+def is_plainly_similar(old: bytes, new: bytes) -> bool:
+    """Whether Git would see a rename, with room to spare: it asks for half."""
+    shared = sum(map(len, set(old.splitlines(keepends=True)).intersection(new.splitlines(keepends=True))))
+    return shared >= 0.7 * max(len(old), len(new))
