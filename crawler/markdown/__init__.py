@@ -7,7 +7,9 @@ and the result is written in a dialect (`writers`).
 from crawler.markdown.comments import render_comments
 from crawler.markdown.dialect import GITHUB, MKDOCS, MKDOCS_EXTENSIONS, OBSIDIAN, Dialect
 from crawler.markdown.expansion import Options
+from crawler.markdown.links import Fragments
 from crawler.markdown.page import (
+    Part,
     Rendered,
     front_matter,
     may_list_pages,
@@ -21,7 +23,7 @@ from crawler.markdown.readers import parse
 from crawler.markdown.resolver import Branch, FileInfo, FileRef, Link, PageInfo, PageRef, Resolver, Source
 from crawler.markdown.tree import Document
 
-RENDERER_VERSION = 2
+RENDERER_VERSION = 3
 """Raise it whenever the same input gives other Markdown: exports then render their pages again."""
 
 __all__ = [
@@ -35,10 +37,12 @@ __all__ = [
     "Document",
     "FileInfo",
     "FileRef",
+    "Fragments",
     "Link",
     "Options",
     "PageInfo",
     "PageRef",
+    "Part",
     "Rendered",
     "Resolver",
     "Source",

@@ -30,8 +30,13 @@ _MONTHS = (
 
 
 def render_comments(
-    comments: Sequence[Comment], resolver: Resolver, dialect: Dialect, options: Options = DEFAULT_OPTIONS
+    comments: Sequence[Comment],
+    resolver: Resolver,
+    dialect: Dialect,
+    options: Options = DEFAULT_OPTIONS,
+    fragments: Sequence[str] = (),
 ) -> Rendered:
+    """`fragments` are those of their page."""
     if not comments:
         return Rendered("", Counter(), [])
     expansion = Expansion(resolver, dialect, options, convert_macro)
@@ -45,9 +50,8 @@ def render_comments(
             unreadable.append(comment.id)
             body = [tree.paragraph(tree.note("this comment could not be read"))]
         bodies.append((comment, depth, body))
-    # The page's headings are not known here, so links to them keep the fragment made from the link alone.
-    expansion.links.inward.clear()
-    expansion.close("")
+    here = resolver.here()
+    expansion.close(here.title if here else "", [block for _, _, body in bodies for block in body], fragments)
     if options.standalone:
         each = [(comment, finished(body, expansion, dialect).text) for comment, _, body in bodies]
         return replace(finished([], expansion, dialect), unreadable_comments=unreadable, each_comment=each)

@@ -13,9 +13,10 @@ from crawler.errors import ConversionError
 from crawler.markdown import tree
 from crawler.markdown.characters import printable
 from crawler.markdown.dialect import Dialect
-from crawler.markdown.links import Links, Outline, Section, refused_address
+from crawler.markdown.links import Links, Outline, Place, refused_address
 from crawler.markdown.readers import parse
-from crawler.markdown.resolver import OfflineResolver, PageRef, Resolver, Source
+from crawler.markdown.resolver import Resolver, Source
+from crawler.markdown.tidying import LONGEST_PUNCTUATION, NO_BREAK, tidy_line, tidy_panel
 from crawler.markdown.tree import Anchor, Inline, Item, Macro, Node, Paragraph, Target, Text
 from crawler.model import Value
 
@@ -25,6 +26,7 @@ MacroFunction = Callable[[Macro, "Expansion"], Sequence[Node]]
 _BUDGET = 10_000_000
 """Roughly how many characters macros may add to one page."""
 _INLINE = frozenset({Text, tree.Image, Anchor, tree.Math})
+_FIRST_EAST_ASIAN = "\u2e80"
 TOO_MUCH = "this page already includes too much"
 
 
@@ -41,6 +43,8 @@ class Options(Value, frozen=True):
     """For an old version of a page, which today's text of other pages would falsify."""
     standalone: bool = False
     """For a program: the body has no title over it, and each comment is a text of its own."""
+    cloud: bool = False
+    """Whether the site is Cloud, whose anchors are not Data Center's."""
 
 
 DEFAULT_OPTIONS = Options()
@@ -62,6 +66,7 @@ class Expansion:
         self.outline = Outline(dialect)
         self.links = Links(dialect, self.outline)
         self.unknown: Counter[str] = Counter()
+        self.properties: dict[str, str] = {}
         self.postponed: list[Callable[[], None]] = []
         """Work that needs the whole outline."""
         self.borrowing: list[str] = []
@@ -84,18 +89,23 @@ class Expansion:
         return _as_blocks(self._expand(nodes))
 
     def under_title(self, blocks: list[Node], title: str) -> list[Node]:
-        """The blocks under a heading with the page's title, unless they open with one."""
+        """The blocks under a heading with the page's title, unless they open with one. No other is an h1."""
         first = next((block for block in blocks if not tree.is_blank(block)), None)
-        if isinstance(first, tree.Heading) and first.level == 1:
-            opening = " ".join(tree.plain_text([first]).split())
-            if opening.casefold() == title.casefold():
-                return blocks
-        self.outline.title = Section(1, [Text(title)], Anchor())
-        return [tree.Heading([Text(title)]), *blocks]
+        opening = tree.plain_text([first]) if isinstance(first, tree.Heading) and first.level == 1 else ""
+        has_title = " ".join(opening.split()).casefold() == title.casefold()
+        below = [place.heading for place in self.outline.places if not place.in_cell][has_title:]
+        if any(heading.level == 1 for heading in below):
+            for heading in below:
+                heading.level = min(heading.level + 1, 6)
+        if has_title:
+            return blocks
+        self.outline.title = Place(1, tree.Heading([Text(title)]), Anchor())
+        return [self.outline.title.heading, *blocks]
 
-    def close(self, title: str) -> None:
-        self.outline.close(linked=bool(self.postponed or self.links.inward))
-        self.links.close(title, self._outline_of)
+    def close(self, title: str, blocks: Sequence[Node], fragments: Sequence[str] = ()) -> None:
+        """Finishes the blocks. Comments are given the `fragments` of their page."""
+        self.outline.close(linked=bool(title or self.postponed or self.links.inward))
+        self.links.close(title, blocks, fragments)
         for work in self.postponed:
             work()
 
@@ -113,24 +123,12 @@ class Expansion:
         except ConversionError:
             raise NotBorrowed("it could not be read") from None
 
-    def _outline_of(self, page_id: str, title: str) -> Outline | None:
-        """The headings of another page. It is expanded alone, so that nothing more is asked of the export."""
-        source = None if self.options.includes_as_links else self.resolver.source(PageRef(id=page_id))
-        if source is None:
-            return None
-        other = Expansion(OfflineResolver(), self._dialect, self.options, self._convert)
-        try:
-            other.under_title(other.blocks(self.read(source)), title)
-        except NotBorrowed:
-            return None
-        other.outline.close(linked=True)
-        return other.outline
-
     def _expand(self, nodes: Sequence[Node]) -> list[Node]:
         out: list[Node] = []
         linked: list[Node] = []
         target = None
         macro_end = -1
+        last_macro = None
         self.depth += 1
         for node in nodes:
             link = getattr(node, "link", None)  # several times faster than isinstance(node, Span)
@@ -141,13 +139,17 @@ class Expansion:
             if target := link:
                 linked.append(node)
             elif type(node) is Text:
+                if macro_end == len(out) and last_macro and _runs_into(last_macro, out, [node]):
+                    out.append(Text(" "))
                 out.append(node)
             elif type(node) is Macro:
                 shown = self._macro(node)
                 if macro_end == len(out) and _would_touch(out, shown):
+                    out.append(Text(" / " if _is_variant(node) and _is_variant(last_macro) else " "))
+                elif _runs_into(node, out, shown):
                     out.append(Text(" "))
                 out += shown
-                macro_end = len(out)
+                macro_end, last_macro = len(out), node if shown else None
             else:
                 out += _EXPANDERS[type(node)](self, node)
         if target:
@@ -157,6 +159,8 @@ class Expansion:
 
     def _link(self, spans: Sequence[Node], target: Target) -> list[Node]:
         """What one link encloses. If none of it can carry the link, the target follows it."""
+        if all(type(span) is Text for span in spans) and tree.shows_nothing(spans):  # left over from an edit
+            return [Text(tree.plain_text(spans))]
         href, title = self.links.follow(target, self.resolver)
         out: list[Node] = []
         carried = False
@@ -181,7 +185,12 @@ class Expansion:
 
     def _paragraph(self, node: Paragraph) -> Sequence[Node]:
         for child in node.children:
-            if type(child) is not Text or child.link:
+            if (
+                type(child) is not Text
+                or child.link
+                or NO_BREAK in child.text
+                or (child.style and len(child.text) <= LONGEST_PUNCTUATION)
+            ):
                 return _as_blocks(self._expand(_in_sentence(node.children))) or [Paragraph()]
         return (node,)
 
@@ -191,9 +200,15 @@ class Expansion:
     def _quote(self, node: tree.Quote) -> Sequence[Node]:
         return (tree.Quote(_as_blocks(self._expand(node.children))),)
 
-    def _titled(self, node: tree.Callout | tree.Expand) -> Sequence[Node]:
-        title = " ".join(node.title.split()) or ("Details" if isinstance(node, tree.Expand) else "")
-        return (replace(node, children=_as_blocks(self._expand(node.children)), title=title),)
+    def _panel(self, node: tree.Callout) -> Sequence[Node]:
+        return (tidy_panel(replace(node, children=_as_blocks(self._expand(node.children)))),)
+
+    def _details(self, node: tree.Expand) -> Sequence[Node]:
+        title = " ".join(node.title.split()) or "Details"
+        return (tree.Expand(_as_blocks(self._expand(node.children)), title),)
+
+    def _tab(self, node: tree.Tab) -> Sequence[Node]:
+        return self.blocks(tree.titled(node.title, node.children)) or [Paragraph()]
 
     def _list(self, node: tree.ItemList) -> Sequence[Node]:
         """Empty items are left out. The items after one keep their numbers, in a list of their own."""
@@ -230,8 +245,16 @@ class Expansion:
         return (tree.Table(rows),)
 
     def _heading(self, node: tree.Heading) -> Sequence[Node]:
+        if self._cells or not any(map(_is_picture, node.children)):
+            return self._heading_of(node.children, node.level)
+        # Its images would be in every table of contents. Those before its words go above it, the rest below.
+        start = next((at for at, each in enumerate(node.children) if tree.plain_text([each]).strip()), 0)
+        above, below = (filter(_is_picture, part) for part in (node.children[:start], node.children[start:]))
+        words = [each for each in node.children if not _is_picture(each)]
+        return [*self.blocks(list(above)), *self._heading_of(words, node.level), *self.blocks(list(below))]
+
+    def _heading_of(self, children: Sequence[Node], level: int) -> Sequence[Node]:
         aliases: list[str] = []
-        children = node.children
         if self._dialect.block_ids:  # a heading cannot have a block id, so its anchors lead to the heading
             aliases = [name for child in children if (name := _anchor_name(child))]
             children = [child for child in children if not _anchor_name(child)]
@@ -241,11 +264,12 @@ class Expansion:
         if not blocks or type(blocks[0]) is not Paragraph or not tree.plain_text(blocks[0].children).strip():
             return blocks
         words, anchor = blocks[0].children, Anchor()
-        one_line = [_on_one_line(word) for word in words]
-        self.outline.sections.append(Section(node.level, one_line, anchor, bool(self._cells), aliases))
-        if self._cells:
-            return [tree.paragraph(anchor, *tree.styled(words, tree.BOLD)), *blocks[1:]]
-        return [tree.Heading([anchor, *one_line], node.level), *blocks[1:]]
+        heading = tree.Heading([anchor, *map(_on_one_line, words)], level)
+        self.outline.places.append(Place(level, heading, anchor, bool(self._cells), aliases))
+        return [
+            tree.paragraph(anchor, *tree.styled(words, tree.BOLD)) if self._cells else heading,
+            *blocks[1:],
+        ]
 
     def _anchor(self, node: Anchor) -> Sequence[Node]:
         return (Anchor(self.outline.anchor(node.text)),)
@@ -289,7 +313,8 @@ def _is_plain(holder: Item | tree.Cell) -> bool:
     blocks = holder.children
     if len(blocks) == 1 and type(only := blocks[0]) is Paragraph and len(only.children) == 1:
         words = only.children[0]
-        return type(words) is Text and words.link is None and words.text.lstrip()[:1] not in tree.NO_WIDTH
+        if type(words) is Text and words.link is None and NO_BREAK not in words.text:
+            return words.text.lstrip()[:1] not in tree.NO_WIDTH
     return False
 
 
@@ -299,7 +324,7 @@ def _as_blocks(nodes: list[Node]) -> list[Node]:
     if kinds.isdisjoint(_INLINE):
         return nodes
     if kinds <= _INLINE:
-        return [] if tree.is_blank(paragraph := Paragraph(nodes)) else [paragraph]
+        return [] if tree.is_blank(paragraph := Paragraph(tidy_line(nodes))) else [paragraph]
     groups = groupby(nodes, lambda node: type(node) in _INLINE)
     return [block for _, group in groups for block in _as_blocks(list(group))]
 
@@ -337,6 +362,26 @@ def _would_touch(before: Sequence[Node], after: Sequence[Node]) -> bool:
     return bool(before[-1].text[-1:].strip() and after[0].text[:1].strip())
 
 
+def _runs_into(macro: Macro, before: Sequence[Node], after: Sequence[Node]) -> bool:
+    """Whether a word of the text would join one of a macro's parameters, which have no spaces around them."""
+    if macro.body and not _is_variant(macro):
+        return False
+    if not (before and after and type(last := before[-1]) is Text and type(first := after[0]) is Text):
+        return False
+    edges = last.text[-1:] + first.text[:1]
+    is_spaced_script = max(edges, default="") < _FIRST_EAST_ASIAN
+    return len(edges) == 2 and edges.isalnum() and is_spaced_script and last.style == first.style
+
+
+def _is_variant(macro: Macro | None) -> bool:
+    """One of several texts, of which each reader saw one."""
+    return macro is not None and "conditional" in macro.name
+
+
+def _is_picture(node: Node) -> bool:
+    return type(node) is tree.Media and node.shown
+
+
 def _on_one_line(node: Node) -> Node:
     """Plain spaces only, as Confluence's anchors and the reader's ids treat other white space differently."""
     if not isinstance(node, Inline) or node.text.isprintable():
@@ -354,7 +399,9 @@ _EXPANDERS: Mapping[type[Node], Callable[[Expansion, Any], Sequence[Node]]] = {
     **dict.fromkeys(
         (Text, tree.Image, tree.Math, tree.CodeBlock, tree.Formula, tree.Rule), Expansion._unchanged
     ),
-    **dict.fromkeys((tree.Callout, tree.Expand), Expansion._titled),
+    tree.Callout: Expansion._panel,
+    tree.Expand: Expansion._details,
+    tree.Tab: Expansion._tab,
     # An item, a row or a cell that is met here has strayed from its list or table.
     **dict.fromkeys((tree.Group, Item, tree.Row, tree.Cell), Expansion._group),
     Paragraph: Expansion._paragraph,

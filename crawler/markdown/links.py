@@ -1,8 +1,11 @@
 """Where links lead: to pages, files, and the headings and anchors of a page."""
 
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from operator import attrgetter
 from urllib.parse import quote, unquote
 
 from msgspec import Struct
@@ -14,6 +17,7 @@ from crawler.markdown.tree import Anchor, Href, Image, Media, Node, Target, Text
 
 # Cloud numbers a repeated heading "Notes.1". After a digit, it is more likely part of "Version 2.1".
 _REPEAT = re.compile(r"(.*[^0-9])\.([1-9][0-9]?)")
+_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 _SAFE_SCHEMES = frozenset(
     {"http", "https", "mailto", "tel", "sms", "ftp", "ftps", "sftp", "ssh", "git", "smb", "irc", "ircs"}
     | {"xmpp", "callto", "sip", "skype", "slack", "msteams", "zoommtg"}
@@ -26,11 +30,12 @@ _IMAGE_TYPES = frozenset({"png", "jpg", "jpeg", "jfif", "gif", "svg", "webp", "b
 _EXTENSION = re.compile(r"\.([a-z][a-z0-9]{1,6}|7z)$", re.IGNORECASE)
 
 
-class Section(Struct):
+class Place(Struct):
     """A heading, as links and tables of contents see it."""
 
     level: int
-    nodes: Sequence[Node]
+    """As its author chose it."""
+    heading: tree.Heading
     anchor: Anchor
     """An empty anchor in the heading, which is named if the reader would not give it an id."""
     in_cell: bool = False
@@ -70,16 +75,46 @@ def after_title(anchor: str, title: str) -> str | None:
     return None
 
 
+def _after_any_title(anchor: str) -> Iterator[str]:
+    """The same for a title that the page no longer has. "Old-steps" is only a heading's name on Cloud."""
+    for dash in () if " " in anchor else islice(re.finditer("-", anchor[:300]), 10):
+        title, rest = anchor[: dash.start()], anchor[dash.end() :]
+        if not rest[:1].islower() or not title[1:].islower():
+            yield rest
+
+
 def _loose(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold()))
+    """Without case, accents, spaces and punctuation."""
+    return _NOT_ALPHANUMERIC.sub("", unicodedata.normalize("NFKD", name.casefold()))
+
+
+class Fragments:
+    """Finds the place on a page that a link means, however it is spelt."""
+
+    def __init__(self, entries: Sequence[str]) -> None:
+        """`entries` are those of `Outline.entries`."""
+        pairs = [entry.rpartition("#")[::2] for entry in reversed(entries)]  # so that earlier places win
+        self._all = {fragment for _, fragment in pairs}
+        self._by_name = {name: fragment for name, fragment in pairs if name}
+        self._loosely = {_loose(name or fragment): fragment for name, fragment in pairs}
+        self._loosely.pop("", None)
+
+    def find(self, anchor: str, guess: str, title: str) -> str:
+        """Empty if there is none. `guess` is the fragment that the anchor alone suggests."""
+        if exact := self._by_name.get(anchor) or (guess if guess in self._all else ""):
+            return exact
+        rest = after_title(anchor, title)
+        for name in (anchor, *(_after_any_title(anchor) if rest is None else [rest])):
+            if found := self._by_name.get(name) or self._loosely.get(_loose(name)):
+                return found
+        return ""
 
 
 class Outline:
     def __init__(self, dialect: Dialect) -> None:
-        self.sections: list[Section] = []
-        self.title: Section | None = None
+        self.places: list[Place] = []
+        self.title: Place | None = None
         self._dialect = dialect
-        self._places: dict[str, Section | str] = {}
         self._anchors: dict[str, str] = {}
 
     def anchor(self, name: str) -> str:
@@ -90,27 +125,41 @@ class Outline:
         return self._anchors.setdefault(name, fragment)
 
     def close(self, *, linked: bool) -> None:
-        """Names the headings. Most pages need no names, unless they are `linked` to from the page itself."""
-        headings = [self.title, *self.sections] if self.title else self.sections
-        for heading in headings:
-            heading.text = plain_text(heading.nodes).strip()
-        if not linked and all(self._dialect.names_heading(heading.text) for heading in headings):
+        """Names the headings. They need no names in a body that nothing can be `linked` to."""
+        places = [self.title, *self.places] if self.title else self.places
+        for place in places:
+            place.text = plain_text(place.heading.children).strip()
+        if not linked and all(self._dialect.names_heading(place.text) for place in places):
             return
         taken: Counter[str] = Counter()
         # Headings in cells are written as bold text, so they must not shift the numbers of the others.
-        for heading in sorted(headings, key=lambda heading: heading.in_cell):
-            heading.fragment = self._distinct(self._dialect.slug(heading.text), taken)
-            if not self._dialect.names_heading(heading.text):
-                heading.anchor.text = heading.fragment
-        self._index()
+        for place in sorted(places, key=attrgetter("in_cell")):
+            place.fragment = self._distinct(self._dialect.slug(place.text), taken)
+            if not self._dialect.names_heading(place.text):
+                place.anchor.text = place.fragment
 
-    def find(self, anchor: str, title: str) -> str | None:
-        """The link to a place on this page."""
-        rest = after_title(anchor, title) if title else anchor.partition("-")[2]
-        for name in (anchor, _loose(anchor), rest, _loose(rest or "")):
-            if name and (place := self._places.get(name)):
-                return place.href() if isinstance(place, Section) else with_fragment("", place)
-        return None
+    def entries(self, *, written: bool = True) -> tuple[str, ...]:
+        """Each fragment of the page; as `name#fragment` if Confluence's name for it is another word.
+
+        A heading in a cell has its id `written` only if its own page links to it. Records keep these.
+        """
+        named = list(self._anchors.items())
+        for name, place in self.site_anchors():
+            if not (written and place.in_cell and not place.anchor.text):
+                named += [(each, place.fragment) for each in (name, *place.aliases)]
+        return tuple(
+            fragment if name.lower() == fragment or _loose(name) == _loose(fragment) else f"{name}#{fragment}"
+            for name, fragment in named
+            if fragment
+        )
+
+    def site_anchors(self, space: str = "-") -> Iterator[tuple[str, Place]]:
+        """Each heading with Confluence's name for it. Cloud puts a dash for a space, Data Center nothing."""
+        seen: Counter[str] = Counter()
+        for place in self.places:
+            name = tree.words_of(place.heading.children).replace(" ", space)
+            yield f"{name}.{seen[name]}" if seen[name] else name, place
+            seen[name] += 1
 
     def _distinct(self, slug: str, taken: Counter[str]) -> str:
         fragment = slug
@@ -119,19 +168,6 @@ class Outline:
             fragment = f"{slug}{self._dialect.repeat_separator}{taken[slug]}"
         taken[fragment] += 0
         return fragment if slug else ""
-
-    def _index(self) -> None:
-        named: list[tuple[str, Section | str]] = list(self._anchors.items())
-        seen: Counter[str] = Counter()
-        for heading in self.sections:
-            name = re.sub(r"\s", "-", heading.text)
-            named.append((f"{name}.{seen[name]}" if seen[name] else name, heading))
-            named += [(alias, heading) for alias in heading.aliases]
-            seen[name] += 1
-        if self.title and self._dialect.names_heading(self.title.text):
-            named.append((self.title.text, self.title))
-        # Exact names win over loose ones, and earlier places over later ones.
-        self._places = {_loose(name): place for name, place in reversed(named)} | dict(reversed(named))
 
 
 def name_of(target: Target) -> str:
@@ -150,16 +186,6 @@ def refused_address(target: Target) -> str:
     return "" if address.lower().startswith(_NOT_ADDRESSES) else address
 
 
-class _Squeezed(Struct):
-    """A link to another page's heading, in Data Center's `#PageTitle-HeadingText` form."""
-
-    href: Href
-    page_id: str
-    title: str
-    anchor: str
-    name: str
-
-
 class Links:
     """The links of one rendering."""
 
@@ -169,7 +195,6 @@ class Links:
         """Links to the page being written, with their anchors."""
         self.files: set[str] = set()
         """Where the links that may be to files lead."""
-        self._squeezed: list[_Squeezed] = []
         self._dialect = dialect
         self._outline = outline
 
@@ -183,11 +208,10 @@ class Links:
         anchor = target.anchor or link.anchor or ""
         href = Href(link.href, target.tooltip, link.local)
         if not link.href:
-            href.url = with_fragment("", fragment_of(anchor, self._dialect))
             self.inward.append((href, anchor))
             return href, target.anchor or link.title or name_of(target)
         if anchor and not isinstance(target.to, FileRef):
-            self._add_anchor(href, link, anchor, target)
+            href.url = self._with_anchor(link, anchor, target, resolver)
         return href, link.title or (link.href if isinstance(target.to, str) else name_of(target))
 
     def media(self, node: Media, resolver: Resolver) -> Image | Text:
@@ -203,24 +227,30 @@ class Links:
             return tree.note(f"missing: {', '.join(filter(None, names)) or 'image'}")
         name = link.title or (to.name if isinstance(to, FileRef) else None) or ""
         extension = _EXTENSION.search(name)
-        if node.shown and (not extension or extension[1].lower() in _IMAGE_TYPES):
+        is_disarmed = link.local and link.href.endswith(".txt")  # a site saves an unsafe picture as text
+        if node.shown and not is_disarmed and (not extension or extension[1].lower() in _IMAGE_TYPES):
             return Image(node.text or name, src=link.href, size=node.size)
         return Text(node.text or name or name_of(target), node.style, Href(link.href, local=link.local))
 
-    def close(self, title: str, outline_of: Callable[[str, str], Outline | None]) -> None:
-        """Points links at real headings. `outline_of` is given another page's id and title."""
+    def close(self, title: str, blocks: Sequence[Node], others: Sequence[str]) -> None:
+        """Points links within the page at its places, or at `others`. One that finds none becomes text."""
+        if not self.inward:
+            return
+        fragments = Fragments([*others, *self._outline.entries(written=False)])
+        places = {place.fragment: place for place in self._outline.places if place.in_cell}
+        top = self._outline.title
+        top_fragment = top.fragment if top and self._dialect.names_heading(top.text) else ""
         for href, anchor in self.inward:
-            if found := self._outline.find(anchor or title, title):
-                href.url = found
-            elif anchor:
-                self.unresolved.append(f"#{anchor}")
-        pages = {link.page_id: link.title for link in self._squeezed if link.page_id}
-        outlines = {page_id: outline_of(page_id, title) for page_id, title in pages.items()}
-        for link in self._squeezed:
-            if (outline := outlines.get(link.page_id)) and (found := outline.find(link.anchor, link.title)):
-                link.href.url += found
+            if found := fragments.find(anchor or title, fragment_of(anchor, self._dialect), title):
+                href.url = places[found].href() if found in places else with_fragment("", found)
+            elif _means_top(anchor, title):
+                href.url = with_fragment("", top_fragment)
             else:
-                self.unresolved.append(link.name)
+                self.unresolved.append(f"#{anchor}")
+        if not all(href.url for href, _ in self.inward):
+            for node in tree.walk(blocks):
+                if isinstance(node, tree.Inline) and type(node.link) is Href and not node.link.url:
+                    node.link = None
 
     def _ask(self, target: Target, resolver: Resolver) -> Link | None:
         to = target.to
@@ -236,17 +266,24 @@ class Links:
             self.files.add(link.href)
         return link
 
-    def _add_anchor(self, href: Href, link: Link, anchor: str, target: Target) -> None:
-        url = target.to if isinstance(target.to, str) else ""
-        title = link.title or ""
+    def _with_anchor(self, link: Link, anchor: str, target: Target, resolver: Resolver) -> str:
+        """The link to a place on another page, or to the page alone if it has no such place."""
         if not link.local:
-            href.url += "" if "#" in link.href else "#" + quote(re.sub(r"\s", "-", anchor.strip()))
-        elif _is_squeezed(anchor, title, url):
-            self._squeezed.append(
-                _Squeezed(href, link.page_id or "", title, anchor, url or f"{title}#{anchor}")
+            return (
+                link.href if "#" in link.href else link.href + "#" + quote(re.sub(r"\s", "-", anchor.strip()))
             )
-        else:
-            href.url = with_fragment(link.href, fragment_of(anchor, self._dialect))
+        url, title = target.to if isinstance(target.to, str) else "", link.title or ""
+        guess = "" if _is_squeezed(anchor, title, url) else fragment_of(anchor, self._dialect)
+        if found := resolver.fragment(link.page_id, anchor, guess) if link.page_id else guess:
+            return with_fragment(link.href, found)
+        if not _means_top(anchor, title):
+            self.unresolved.append(url or f"{title}#{anchor}")
+        return link.href
+
+
+def _means_top(anchor: str, title: str) -> bool:
+    name = after_title(anchor, title) or anchor
+    return not name or name.lower() == "top" or _loose(name) == (_loose(title) or None)
 
 
 def _if_safe(url: str, resolve: Callable[[str], Link]) -> Link | None:

@@ -2,23 +2,36 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Literal
+from urllib.parse import quote
 
 from msgspec import Struct
 
-from crawler.markdown.characters import printable
+from crawler.markdown.characters import printable, well_formed
 from crawler.markdown.dialect import GITHUB, Dialect
 from crawler.markdown.expansion import DEFAULT_OPTIONS, Expansion, Options
+from crawler.markdown.links import Outline
 from crawler.markdown.readers import parse
 from crawler.markdown.resolver import Branch, OfflineResolver, PageRef, Resolver
-from crawler.markdown.tree import Document, Heading, Macro, Node, Text, link_list
+from crawler.markdown.tree import Document, Heading, Macro, Node, Text, link_list, words_of
 from crawler.markdown.writers.blocks import write_blocks
 from crawler.model import Body, Comment
 
 # What YAML does not allow in a file, or reads as a line break.
 _NEEDS_ESCAPE = re.compile('["\\\\\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]')
 _SHORT_ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
+
+
+class Part(Struct, frozen=True):
+    """A heading and what follows it up to the next; or what comes before the first."""
+
+    headings: tuple[str, ...]
+    """Those above it, outermost first, and then its own."""
+    markdown: str
+    anchor: str
+    """Confluence's own for the heading, percent-encoded; empty if there is none."""
 
 
 class Rendered(Struct, frozen=True):
@@ -30,6 +43,11 @@ class Rendered(Struct, frozen=True):
     unreadable_comments: list[str] = []
     each_comment: list[tuple[Comment, str]] = []
     """In reading order and in place of `text`, where comments stand alone."""
+    properties: dict[str, str] = {}
+    fragments: tuple[str, ...] = ()
+    """What links can lead to, as `Fragments` wants it."""
+    parts: list[Part] = []
+    """The text again, split at its headings, where a page stands alone."""
 
 
 def to_markdown(
@@ -61,15 +79,51 @@ def render_page(
     if title is not None:
         title = " ".join(printable(title).split()) or "Untitled"
         blocks = blocks if options.standalone else expansion.under_title(blocks, title)
-    expansion.close(title or "")
+    expansion.close(title or "", blocks)
     if options.list_files:
         blocks += _other_files(resolver, expansion.links.files)
-    return finished(blocks, expansion, dialect)
+    parts = (
+        list(_parts(blocks, expansion.outline, title or "", dialect, options)) if options.standalone else []
+    )
+    text = "\n".join(part.markdown for part in parts) if parts else _text(blocks, dialect)
+    return Rendered(
+        text,
+        expansion.unknown,
+        expansion.links.unresolved,
+        properties=expansion.properties,
+        parts=parts,
+        fragments=expansion.outline.entries() if title else (),
+    )
 
 
 def finished(blocks: Sequence[Node], expansion: Expansion, dialect: Dialect) -> Rendered:
+    return Rendered(_text(blocks, dialect), expansion.unknown, expansion.links.unresolved)
+
+
+def _text(blocks: Sequence[Node], dialect: Dialect) -> str:
     text = write_blocks(blocks, dialect)
-    return Rendered(text and f"{text}\n", expansion.unknown, expansion.links.unresolved)
+    return text and f"{text}\n"
+
+
+def _parts(
+    blocks: Sequence[Node], outline: Outline, title: str, dialect: Dialect, options: Options
+) -> Iterator[Part]:
+    """A heading inside a panel, a list or a table starts no part, since that would cut its container open."""
+    anchors = {id(place.heading): name for name, place in outline.site_anchors("-" if options.cloud else "")}
+    # Data Center puts the page's title first, and an id must begin with a letter.
+    prefix = (
+        "" if options.cloud else f"{'' if re.match('[A-Za-z]', title) else 'id-'}{title.replace(' ', '')}-"
+    )
+    starts = [at for at, block in enumerate(blocks) if type(block) is Heading]
+    above: list[Heading] = []
+    for start, end in pairwise([0, *starts, len(blocks)]):
+        if not (text := _text(blocks[start:end], dialect)):
+            continue
+        if type(first := blocks[start]) is Heading:
+            above = [*(heading for heading in above if heading.level < first.level), first]
+        anchor = prefix + anchors[id(first)] if id(first) in anchors else ""
+        path = tuple(well_formed(words_of(heading.children)) for heading in above)
+        yield Part(path, text, quote(well_formed(anchor), safe="!$&'()*+,;=:@/?"))
 
 
 def _other_files(resolver: Resolver, shown: set[str]) -> list[Node]:
@@ -95,7 +149,7 @@ def _escape(match: re.Match[str]) -> str:
     return _SHORT_ESCAPES.get(match[0]) or f"\\u{ord(match[0]):04X}"
 
 
-def front_matter(fields: Mapping[str, str | int | bool | Sequence[str]]) -> str:
+def front_matter(fields: Mapping[str, str | int | bool | Sequence[str] | Mapping[str, str]]) -> str:
     """The keys are ours, and are written as they are."""
     lines = ["---"]
     for key, value in fields.items():
@@ -103,6 +157,11 @@ def front_matter(fields: Mapping[str, str | int | bool | Sequence[str]]) -> str:
             lines.append(f"{key}: {yaml_string(value)}")
         elif isinstance(value, int):
             lines.append(f"{key}: {str(value).lower()}")
+        elif isinstance(value, Mapping):
+            # A key that YAML finds by its colon can be no longer than 1,024 characters.
+            entries = [(yaml_string(name), yaml_string(text)) for name, text in value.items()]
+            lines.append(f"{key}:" if value else f"{key}: {{}}")
+            lines += [f"  {k}: {v}" if len(k) < 1000 else f"  ? {k}\n  : {v}" for k, v in entries]
         else:
             lines.append(f"{key}:" if value else f"{key}: []")
             lines += [f"  - {yaml_string(item)}" for item in value]

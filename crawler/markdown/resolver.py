@@ -149,6 +149,9 @@ class Resolver(Protocol):
     def lineage(self, page_id: str) -> tuple[str, ...]:
         """The ids above an exported page, nearest first."""
 
+    def fragment(self, page_id: str, anchor: str, guess: str) -> str:
+        """The fragment of an exported page that an anchor means: empty for none, `guess` if unknown."""
+
     def source(self, ref: PageRef) -> Source | None:
         """The body of an exported page."""
 
@@ -168,6 +171,9 @@ class OfflineResolver:
 
     def lineage(self, page_id: str) -> tuple[str, ...]:
         return ()
+
+    def fragment(self, page_id: str, anchor: str, guess: str) -> str:
+        return guess
 
     def _nothing(self, *_: object, **__: object) -> None:
         return None

@@ -24,6 +24,8 @@ MAX_INDENT = 24
 
 BOLD, ITALIC, STRIKE, UNDERLINE, SUBSCRIPT, SUPERSCRIPT, CODE = (1 << bit for bit in range(7))
 
+SIGNS = "🔴🟠🟡🟢🔵🟣"
+"""What stands for a colour."""
 NO_WIDTH = "\u200b\u200c\u200d\u2060\ufeff"
 _UNSEEN = re.compile(rf"[\s{NO_WIDTH}]*+")
 
@@ -104,6 +106,9 @@ class Quote(Container):
 class Callout(Container):
     title: str = ""
     panel: PanelType = "custom"
+    """After expansion, `custom` is the dialect's plain note."""
+    name: str = ""
+    """What its author knew this kind of panel as. It stands in for a title."""
 
 
 class Expand(Container):
@@ -113,6 +118,8 @@ class Expand(Container):
 class Item(Container):
     checked: bool | None = None
     """None unless it is a task."""
+    marked: bool = True
+    """False, until its list is built, for one that shows no bullet or number."""
 
 
 class ItemList(Container):
@@ -217,6 +224,10 @@ class Group(Container):
     """Blocks that only stand together, such as a column of a layout."""
 
 
+class Tab(Container):
+    title: str = ""
+
+
 class Unknown(Container, kw_only=True):
     name: str
 
@@ -237,7 +248,7 @@ Node = (
     (Text | Image | Anchor | Math)
     | (Paragraph | Heading | Quote | Callout | Expand | Rule | CodeBlock | Formula)
     | (ItemList | Item | Table | Row | Cell)
-    | (Reference | Media | Mention | Macro | Group | Unknown | Borrowed | Expanded)
+    | (Reference | Media | Mention | Macro | Group | Tab | Unknown | Borrowed | Expanded)
 )
 
 
@@ -337,6 +348,19 @@ def plain_text(nodes: Sequence[Node]) -> str:
     if len(nodes) == 1 and type(nodes[0]) is Text:
         return nodes[0].text
     return "".join([node.text for node in walk(nodes) if isinstance(node, (Text, Math))])
+
+
+def words_of(nodes: Sequence[Node]) -> str:
+    """The text of expanded nodes, with a line for each paragraph, and no sign before a status."""
+    pieces: list[str] = []
+    for node in walk(nodes):
+        if type(node) is Text and node.style & CODE and pieces and pieces[-1].rstrip() in set(SIGNS):
+            pieces.pop()
+        if isinstance(node, Text | Math):
+            pieces.append(node.text)
+        elif not isinstance(node, Span):
+            pieces.append(f"\n{node.text}" if isinstance(node, Verbatim) else "\n")
+    return "\n".join(filter(None, map(str.strip, "".join(pieces).split("\n"))))
 
 
 def link_list(branches: Sequence[Branch], excerpts: Sequence[Sequence[Node]] = ()) -> ItemList:

@@ -85,6 +85,12 @@ def _read_storage(element, styles, content):
         content.runs.append((child.tail or "", styles))
 
 
+def promised(text, styles):
+    """Stray punctuation can lose its emphasis."""
+    is_punctuation = all(c in "-–—.,:;!?…'\"‘’“”„«»()/。，、：；！？（）" for c in text)
+    return styles - {"strong", "em"} if is_punctuation else styles
+
+
 def losses(source, page, *, exact_code=True):
     """How a page falls short of its source. White space counts in code blocks only."""
     letters = [(c, styles) for text, styles in page.content.runs for c in text if not c.isspace()]
@@ -93,6 +99,7 @@ def losses(source, page, *, exact_code=True):
     position = 0
     for text, styles in source.runs:
         wanted = "".join(text.split())
+        styles = promised(wanted, styles)
         start = shown.find(wanted, position)
         while start >= 0 and not all(styles <= has for _, has in letters[start : start + len(wanted)]):
             start = shown.find(wanted, start + 1)

@@ -14,7 +14,7 @@ from crawler.errors import ConversionError
 from crawler.markdown import GITHUB, MKDOCS, to_markdown
 from crawler.markdown.macros import MACROS
 from tests.markdown.reader import DIALECTS, Page
-from tests.markdown.sources import content_of, losses
+from tests.markdown.sources import content_of, losses, promised
 from tests.markdown.twins import as_storage
 from tests.markdown.wiki import macro, node, render, text
 
@@ -101,7 +101,7 @@ def test_it_survives_storage_format_too(blocks):
 @given(st.lists(runs, min_size=1, max_size=6))
 def test_a_paragraph_comes_back_with_no_character_or_style_added(dialect, inline):
     def letters(content):
-        return [(c, styles) for value, styles in content.runs for c in value if not c.isspace()]
+        return [(c, promised(c, styles)) for value, styles in content.runs for c in value if not c.isspace()]
 
     blocks = [node("paragraph", *inline)]
     page = Page(render(blocks, dialect).text.removeprefix("# Guide\n"), dialect)

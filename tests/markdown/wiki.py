@@ -9,6 +9,7 @@ from crawler.markdown import (
     GITHUB,
     Branch,
     FileInfo,
+    Fragments,
     Link,
     Options,
     PageInfo,
@@ -17,6 +18,7 @@ from crawler.markdown import (
     parse,
     render_page,
 )
+from crawler.markdown.resolver import OfflineResolver
 from crawler.model import Body
 
 SITE = "https://acme.example/wiki"
@@ -49,11 +51,22 @@ RESTORE = (
     + macro("multiexcerpt", "<p>Stop the queue.</p>", MultiExcerptName="stop")
     + macro("multiexcerpt-fast-inline-macro", "<p>hello {{variable}}</p>", name="greeting")
     + macro("table-excerpt", "<table><tr><th>Host</th></tr><tr><td>db1</td></tr></table>", name="hosts")
+    + macro("shared-block", "<p>Not this.</p>", **{"shared-block-key": "other"})
+    + macro("shared-block", "<p>Call first.</p>", **{"shared-block-key": "call"})
+    + '<ac:adf-extension><ac:adf-node type="bodied-sync-block"><ac:adf-attribute key="resource-id">b1'
+    + "</ac:adf-attribute><ac:adf-content><p>Run the tests.</p></ac:adf-content>"
+    + "</ac:adf-node></ac:adf-extension>"
 )
 PAGES = {
     "1": WikiPage("Home"),
     "2": WikiPage("Guide", parent="1", files=("flow", "flow.png", "a (1).png", "demo.mp4", "spec.pdf")),
-    "3": WikiPage("Set up", _properties(Owner="Ada", Cost="10", Logo=LOGO), "2", ("how-to",), ("logo.png",)),
+    "3": WikiPage(
+        "Set up",
+        "<h2>2.1 Install (Linux)</h2>" + _properties(Owner="Ada", Cost="10", Logo=LOGO),
+        "2",
+        ("how-to",),
+        ("logo.png",),
+    ),
     "4": WikiPage("Backups", _properties(Owner="Bob", Cost="9"), "2", ("how-to", "ops")),
     "5": WikiPage("Restore", RESTORE, "4", ("ops",)),
     "6": WikiPage(
@@ -69,6 +82,7 @@ class Wiki:
 
     pages: dict = field(default_factory=lambda: PAGES)
     reading: str = "2"
+    dialect: object = GITHUB
 
     def _find(self, ref):
         if ref.space_key not in (None, "ENG"):
@@ -85,7 +99,14 @@ class Wiki:
         )
 
     def here(self):
-        return PageInfo(self.reading, self.pages[self.reading].title, "ENG", f"{SITE}/pages/{self.reading}")
+        return PageInfo(
+            self.reading,
+            self.pages[self.reading].title,
+            "ENG",
+            f"{SITE}/pages/{self.reading}",
+            created_at="2026-03-04T09:00:00Z",
+            modified_at="2026-05-06T09:00:00Z",
+        )
 
     def url(self, url):
         match = re.fullmatch(rf"(?:{SITE}|https://dc\.example)/pages/([0-9]+)(?:#(.*))?", url)
@@ -155,6 +176,11 @@ class Wiki:
         parent = self.pages[page_id].parent
         return (parent, *self.lineage(parent)) if parent else ()
 
+    def fragment(self, page_id, anchor, guess):
+        page = self.pages[page_id]
+        rendered = render_page(parse(Body(page.body, "storage")), page.title, OfflineResolver(), self.dialect)
+        return Fragments(rendered.fragments).find(anchor, guess, page.title)
+
     def source(self, ref):
         id = self._find(ref)
         return id and Source(id, Body(self.pages[id].body, "storage"), replace(self, reading=id))
@@ -167,7 +193,7 @@ def render(body, dialect=GITHUB, wiki=None, options=None):
 
 
 def render_body(body, dialect=GITHUB, wiki=None, options=None):
-    return render_page(parse(body), "Guide", wiki or Wiki(), dialect, options or Options())
+    return render_page(parse(body), "Guide", wiki or Wiki(dialect=dialect), dialect, options or Options())
 
 
 def node(kind, *content, **attrs):

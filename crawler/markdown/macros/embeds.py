@@ -18,9 +18,11 @@ from crawler.markdown.macros.parameters import (
     without_secrets,
 )
 from crawler.markdown.macros.unknown import unconverted
-from crawler.markdown.resolver import Branch, FileInfo
+from crawler.markdown.readers import structure
+from crawler.markdown.resolver import Branch, FileInfo, FileRef
 from crawler.markdown.tree import Href, Macro, Node, Reference, Target, Text
 
+_WHOLE_GRAPH = re.compile(r"^[ \t]*+(?:strict +)?(?:di)?graph\b[^\n\[{;]*+\n?\{", re.I | re.M)
 _SIGN_IN = re.compile(r"^[^/]*//[^/?#]*@|[?&](?:os_)?password=", re.IGNORECASE)
 _NAMED_BY_HOST = re.compile(r"jira \(((?:[a-z0-9-]+\.)+[a-z]{2,})\)", re.IGNORECASE)
 
@@ -29,6 +31,8 @@ def jira(macro: Macro, expansion: Expansion) -> Sequence[Node]:
     key, query = macro.get("key", "", "0"), macro.get("jqlquery", "jql")
     if macro.name == "jirachart":
         query = unquote(query)
+    if query and (card := macro.get("cardurl")):
+        return [Text("Jira issues", link=Target(card)), Text(": "), Text(query, tree.CODE), *macro.body]
     if macro.get("url") or "://" in key:
         return external(macro, expansion)
     if not key and not query:
@@ -79,6 +83,30 @@ def drawing(macro: Macro, expansion: Expansion) -> Sequence[Node]:
     preview = tree.Media(title, target=Target(replace(file, name=f"{file.name}.png")))
     link = Text(f"{title} (diagram source)", link=Target(file))
     return [tree.paragraph(preview), tree.paragraph(link), *macro.body]
+
+
+def picture(macro: Macro, expansion: Expansion) -> Sequence[Node]:
+    url = macro.get("src", "url", "", "0")
+    if re.match(r"/|\w+://|data:", url):
+        to: str | FileRef | None = without_secrets(url) if _SIGN_IN.search(url) else url
+    else:
+        to = file_parameter(macro, expansion.resolver, "src", "name", "attachment", "filename", "", "0")
+    if not to:
+        return unconverted(macro, expansion)
+    size = structure.shrunk_size(*(structure.pixels(macro.get(side)) for side in ("width", "height")))
+    return [structure.image(to, macro.get("alt", "title"), size), *macro.body]
+
+
+def graph(keyword: str) -> MacroFunction:
+    """These Graphviz macros hold only the statements, and put the graph around them."""
+
+    def convert(macro: Macro, expansion: Expansion) -> Sequence[Node]:
+        if macro.text.strip() and not _WHOLE_GRAPH.search(macro.text):
+            lines = (f"{keyword} {{", macro.get("attributes"), macro.text, "}")
+            macro = replace(macro, text="\n".join(filter(None, lines)))
+        return diagram("dot")(macro, expansion)
+
+    return convert
 
 
 def chart(macro: Macro, _: Expansion) -> Sequence[Node]:

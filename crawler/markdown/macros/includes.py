@@ -17,6 +17,8 @@ from crawler.markdown.tree import ITALIC, Macro, Node, Reference, Target, Text
 EXCERPTS = {
     "excerpt": ("excerpt",),
     "table-excerpt": ("table-excerpt",),
+    "shared-block": ("shared-block",),
+    "synced-block": ("synced-block",),
     "multiexcerpt": (
         *("multiexcerpt", "multi-excerpt", "multiexcerpt-macro"),
         *("multiexcerpt-fast-block-macro", "multiexcerpt-fast-inline-macro"),
@@ -25,7 +27,7 @@ EXCERPTS = {
 """The macros that mark an excerpt, by the family that can include them."""
 
 _PAGE_PARAMETERS = ("", "0", "page", "pagewithexcerpt", "pagetitle", "title")
-_NAME_PARAMETERS = ("name", "multiexcerptname")
+_NAME_PARAMETERS = ("name", "multiexcerptname", "shared-block-key")
 _VARIABLE = re.compile(r"\{\{([^{}]+)\}\}")
 _COST_OF_ASKING = 2000
 

@@ -10,6 +10,7 @@ from crawler.markdown import tree
 from crawler.markdown.expansion import TOO_MUCH, Expansion, NotBorrowed
 from crawler.markdown.macros.includes import borrowed, macros_in
 from crawler.markdown.macros.lists import LINE_COST, Order, listed, remark, unapplied
+from crawler.markdown.macros.text import properties_in
 from crawler.markdown.macros.unknown import unconverted
 from crawler.markdown.resolver import Branch, PageInfo, PageRef, Resolver
 from crawler.markdown.tree import Cell, Href, Macro, Node, Row, Text, titled
@@ -119,21 +120,11 @@ def _properties(
         raise NotBorrowed("its readers may differ" if is_local else "it is not in this export")
     values = {}
     for details in macros_in(expansion.read(source), ("details",), expansion):
-        table = next((node for node in tree.walk(details.body) if isinstance(node, tree.Table)), None)
-        if table and wanted_id in ("", details.get("id")):
-            for key, value in _pairs([row.children for row in table.children]):
-                if name := " ".join(tree.plain_text([key]).split()):
-                    names.setdefault(name.casefold(), name)
-                    values[name.casefold()] = borrowed(value.children, source, "properties", expansion)
+        if wanted_id in ("", details.get("id")):
+            for name, value in properties_in(details.body):
+                names.setdefault(name.casefold(), name)
+                values[name.casefold()] = borrowed(value.children, source, "properties", expansion)
     return values
-
-
-def _pairs(rows: list[Sequence[Cell]]) -> list[tuple[Cell, Cell]]:
-    """Names run down the first column, unless only the first row is made of headers."""
-    across = len(rows) > 1 and all(cell.header for cell in rows[0])
-    if across and not any(cell.header for cell in rows[1]) and (len(rows) == 2 or len(rows[0]) > 2):
-        return list(zip(rows[0], rows[1], strict=False))
-    return [(row[0], row[1]) for row in rows[across:] if len(row) > 1]
 
 
 def _sort_text(value: Node | None) -> list[tuple[int, str]]:

@@ -66,7 +66,7 @@ def toc(macro: Macro, expansion: Expansion) -> Sequence[Node]:
     items: list[Item] = []
     levels = range(macro.number("minlevel") or 1, (macro.number("maxlevel") or 6) + 1)
     included, excluded = (name_filter(macro.get(name), "|") for name in ("include", "exclude"))
-    sections = expansion.outline.sections
+    sections = expansion.outline.places
     first = len(sections) if macro.name == "toc-zone" else 0
     inside = sum(isinstance(node, tree.Heading) for node in tree.walk(macro.body))
     last = first + inside if first or macro.body else None

@@ -10,8 +10,9 @@ import msgspec
 from msgspec import Struct
 
 from crawler.markdown import tree
+from crawler.markdown.characters import printable
 from crawler.markdown.expansion import Expansion, MacroFunction
-from crawler.markdown.macros.unknown import unconverted
+from crawler.markdown.macros.unknown import links_in, unconverted
 from crawler.markdown.readers import structure
 from crawler.markdown.readers.emoji import emoji_text
 from crawler.markdown.readers.structure import sign_of
@@ -29,6 +30,26 @@ def body(macro: Macro, expansion: Expansion) -> Sequence[Node]:
     return titled("", content(macro, expansion))
 
 
+def page_properties(macro: Macro, expansion: Expansion) -> Sequence[Node]:
+    """Those of an included page are not this page's."""
+    blocks = expansion.blocks(content(macro, expansion))
+    for name, value in () if expansion.borrowing else properties_in(blocks):
+        expansion.properties.setdefault(printable(name), printable(tree.words_of(value.children)))
+    return titled("", [tree.Expanded(blocks)])
+
+
+def properties_in(nodes: Sequence[Node]) -> list[tuple[str, tree.Cell]]:
+    """In the first table, names run down the first column, unless only the first row is made of headers."""
+    table = next((node for node in tree.walk(nodes) if isinstance(node, tree.Table)), tree.Table())
+    rows = [row.children for row in table.children]
+    across = len(rows) > 1 and all(cell.header for cell in rows[0])
+    if across and not any(cell.header for cell in rows[1]) and (len(rows) == 2 or len(rows[0]) > 2):
+        pairs = list(zip(rows[0], rows[1], strict=False))
+    else:
+        pairs = [(row[0], row[1]) for row in rows[across:] if len(row) > 1]
+    return [(name, value) for key, value in pairs if (name := " ".join(tree.words_of([key]).split()))]
+
+
 def coloured(macro: Macro, expansion: Expansion) -> Sequence[Node]:
     """With nothing in it, its colour is all that it shows."""
     nodes = content(macro, expansion)
@@ -38,6 +59,10 @@ def coloured(macro: Macro, expansion: Expansion) -> Sequence[Node]:
 
 
 def tab(macro: Macro, expansion: Expansion) -> Sequence[Node]:
+    return [tree.Tab(content(macro, expansion), macro.get("title", "label", "name"))]
+
+
+def step(macro: Macro, expansion: Expansion) -> Sequence[Node]:
     return titled(macro.get("title", "label", "name"), content(macro, expansion))
 
 
@@ -45,14 +70,32 @@ def control(macro: Macro, _: Expansion) -> Sequence[Node]:
     return macro.body
 
 
-def code(macro: Macro, _: Expansion) -> Sequence[Node]:
+def variant(macro: Macro, expansion: Expansion) -> Sequence[Node]:
+    """One of several texts, of which each reader saw one. The export has them all."""
+    nodes = content(macro, expansion) or [Text(macro.get("content"))]
+    return (tree.as_line(nodes) or nodes) if macro.name.endswith("inline") else titled("", nodes)
+
+
+def code(macro: Macro, expansion: Expansion) -> Sequence[Node]:
+    if links := _links_in_place_of_text(macro, expansion):
+        return titled(macro.get("title"), links)
     language = macro.get("language", "lang", "")
     block = CodeBlock(macro.text, "" if language == "none" else language)
     return titled(macro.get("title"), [block, *macro.body] if macro.text or not macro.body else macro.body)
 
 
 def source(language: str) -> MacroFunction:
-    return lambda macro, _: [CodeBlock(macro.text, language), *macro.body]
+    def convert(macro: Macro, expansion: Expansion) -> Sequence[Node]:
+        blocks = [CodeBlock(macro.text, language), *macro.body] if macro.text.strip() else macro.body
+        return _links_in_place_of_text(macro, expansion) or blocks
+
+    return convert
+
+
+def _links_in_place_of_text(macro: Macro, expansion: Expansion) -> list[Node]:
+    """A macro with no text of its own can show a file or an address."""
+    links = [] if macro.text.strip() else links_in(macro, expansion)
+    return [*map(tree.paragraph, links), *macro.body] if links else []
 
 
 def csv_table(macro: Macro, expansion: Expansion) -> Sequence[Node]:
@@ -81,14 +124,14 @@ def wiki_markup(macro: Macro, expansion: Expansion) -> Sequence[Node]:
     return [CodeBlock(macro.text), *macro.body]
 
 
-def panel(panel_type: PanelType | None) -> MacroFunction:
+def panel(panel_type: PanelType | None, name: str = "") -> MacroFunction:
     """With no type of its own, the macro's `type` says which it is."""
 
     def convert(macro: Macro, expansion: Expansion) -> Sequence[Node]:
         icon = emoji_text(macro.get("panelicontext"), macro.get("paneliconid"), macro.get("panelicon"))
         blocks = [node for node in content(macro, expansion) if not icon or node != Text(" ")]
         kind = panel_type or structure.panel_type(macro.get("type"))
-        return [structure.callout(kind, blocks, macro.get("title"), icon)]
+        return [structure.callout(kind, blocks, macro.get("title"), icon, name)]
 
     return convert
 
@@ -123,8 +166,27 @@ def messenger(macro: Macro, expansion: Expansion) -> Sequence[Node]:
     return [Text(f"{name} ({service})" if service else name), *macro.body]
 
 
+def page_date(macro: Macro, expansion: Expansion) -> Sequence[Node]:
+    """The day on which the page was made or last edited, as the macro's name or its parameter asks."""
+    asked = re.sub("[^a-z]", "", (macro.get("infotype", "type", "", "0") or macro.name).lower())
+    here = expansion.resolver.here()
+    if here is None or macro.get("page") or macro.refs:
+        day = ""
+    elif asked in ("created", "createddate", "creationdate"):
+        day = here.created_at[:10]
+    else:  # an old version's last edit is not today's
+        is_edit = asked in ("modified", "modifieddate", "lastmodified", "lastupdated")
+        day = here.modified_at[:10] if is_edit and not expansion.options.includes_as_links else ""
+    return [Text(day), *macro.body] if day else unconverted(macro, expansion)
+
+
+def timestamp(macro: Macro, expansion: Expansion) -> Sequence[Node]:
+    stamp = macro.get("time", "timestamp", "date", "")
+    return [Text(structure.day_of(stamp)), *macro.body] if stamp else unconverted(macro, expansion)
+
+
 def _tex(macro: Macro) -> str:
-    tex = macro.text.strip() or macro.get("body", "equation")
+    tex = macro.text.strip() or macro.get("body", "equation", "formula", "latex")
     return unquote(tex.removeprefix("--uriencoded--")).strip() if tex.startswith("--uriencoded--") else tex
 
 

@@ -35,6 +35,8 @@ _URL = re.compile(r"(?:https?://|mailto:)\S+", re.IGNORECASE)
 _URL_IN_JSON = re.compile(r'"(?:url|href|link|value)"\s*:\s*"(https?://[^"\\\s]+)"')
 _LINK_NAME = re.compile(r"(?:url|link|href|src)$")
 _URL_STARTS = ("/", "www.", "http://", "https://", "file:", "\\\\")
+_DATE_NAMES = ("date", "datetime", "timestamp", "time")
+_DATE = re.compile(r"[0-9]{12,13}|[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.+Z-]+)?")
 _PAGE_NAMES = ("page", "pagetitle", "pagename")
 _FILE_NAMES = ("attachment", "attachmentname", "file", "filename")
 _MAX_DEPTH_FOR_MARKDOWN = 100
@@ -47,11 +49,12 @@ def convert(macro: Macro, expansion: Expansion) -> Sequence[Node]:
         nodes = _from_source(macro)
     expansion.unknown[macro.name] += 1
     if nodes is not None:
-        return tree.titled(macro.get("title"), nodes)
+        return nodes if macro.inline and not macro.get("title") else tree.titled(macro.get("title"), nodes)
     cards = [tree.Item(shown) for card in _cards(macro) if (shown := _card(card, expansion))]
     if cards:
         macro = msgspec.structs.replace(macro, body=[tree.ItemList(cards), *macro.body])
-    return _what_it_showed(macro, _words(macro, _WORDS), expansion)
+    days = [structure.day_of(stamp) for name in _DATE_NAMES if _DATE.fullmatch(stamp := macro.get(name))]
+    return _what_it_showed(macro, [*_words(macro, _WORDS), *days[:1]], expansion)
 
 
 def markdown(macro: Macro, expansion: Expansion) -> Sequence[Node]:
@@ -67,7 +70,7 @@ def unconverted(macro: Macro, expansion: Expansion) -> list[Node]:
 
 
 def _what_it_showed(macro: Macro, words: list[str], expansion: Expansion) -> list[Node]:
-    titles, links = _words(macro, _TITLE), _links(macro, expansion)
+    titles, links = _words(macro, _TITLE), links_in(macro, expansion)
     if not words and macro.fallback.strip() and not macro.body:
         titles = titles or [macro.fallback.strip()]
     if len(links) == 1 and (words or titles) and not macro.body:
@@ -85,6 +88,8 @@ def _what_it_showed(macro: Macro, words: list[str], expansion: Expansion) -> lis
     is_control = _CONTROL.search(macro.name.lower())
     # In a sentence, a title is a badge and all that there was to see.
     if not (body or words or links or (titles and (macro.inline or is_control))):
+        if macro.body:  # it is empty, and so was what its reader saw
+            return tree.titled(" ".join(titles), [])
         if titles:
             return [Text(" ".join(titles), tree.BOLD), Text(" "), _gap(macro)]
         return [] if is_control else [_gap(macro)]
@@ -115,7 +120,7 @@ def _cards(macro: Macro) -> list[Macro]:
 def _card(card: Macro, expansion: Expansion) -> list[Node]:
     if not (title := " ".join(_words(card, _TITLE))):
         return []
-    links = _links(card, expansion)
+    links = links_in(card, expansion)
     first = Text(title, tree.BOLD, links.pop(0).target if links else None)
     return _joined([first, *map(Text, _words(card, _CARD_WORDS)), *links], "\n")
 
@@ -134,9 +139,14 @@ def _from_markdown(macro: Macro, expansion: Expansion) -> list[Node] | None:
 
 
 def _from_source(macro: Macro) -> list[Node] | None:
-    """Apps for code and for diagrams are many, and say what they hold by a parameter or by their name."""
-    named = re.search("mermaid|plantuml", macro.name.lower())
-    language = named[0] if named else macro.get("language", "lang", "syntax").lower()
+    """Apps for code, math and diagrams are many, and say what they hold by a parameter or by their name."""
+    name = macro.name.lower()
+    if re.search("latex|katex|mathjax", name) and (tex := macro.text.strip() or macro.get("body", "formula")):
+        return [tree.Math(tex) if macro.inline else tree.Formula(tex), *macro.body]
+    named = re.search("mermaid|plantuml|graphviz", name)
+    language = (
+        named[0].replace("graphviz", "dot") if named else macro.get("language", "lang", "syntax").lower()
+    )
     if macro.text.strip() and re.fullmatch(r"[\w#+.-]{1,20}", language):
         return [CodeBlock(macro.text, language), *macro.body]
     return None
@@ -160,7 +170,8 @@ def _reading_order(name: str) -> tuple[int, bool, str]:
     return int(number[0]) if number else 0, not _LEADING.search(name), name
 
 
-def _links(macro: Macro, expansion: Expansion) -> list[Reference]:
+def links_in(macro: Macro, expansion: Expansion) -> list[Reference]:
+    """To the addresses, pages and files that its parameters name."""
     places: list[str | PageRef | FileRef | None] = []
     for name, given in sorted(macro.params.items()):
         value, ref = given.strip(), macro.refs.get(name)

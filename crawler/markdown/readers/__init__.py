@@ -1,14 +1,22 @@
 """A body in, a document out."""
 
+import re
 from collections.abc import Sequence
 
 from crawler.errors import ConversionError
 from crawler.markdown.characters import well_formed
 from crawler.markdown.readers.adf import read_adf
+from crawler.markdown.readers.structure import MERMAID_VIEWER, attach_mermaid_sources
 from crawler.markdown.tree import Document, Macro, Node
 from crawler.model import Body
 
 MAX_BYTES = 50 * 1024 * 1024
+_OTHER_FILES = re.compile(
+    r"(?P<word>(?:[\w-]+: .*\n)*?(?i:MIME-Version: *1\.0\s*\n(?:.+\n)*?Content-Type: *multipart/related))"
+    r"|(?P<pdf>%PDF-[0-9])|(?P<zip>PK\x03\x04)"
+)
+_NAMES: dict[str | None, str] = {"word": "a Word export", "pdf": "a PDF file", "zip": "a zip file"}
+_ADVICE = "save the page with View Storage Format, or export its space as HTML or XML"
 
 
 def parse(body: Body) -> Document:
@@ -22,6 +30,8 @@ def parse(body: Body) -> Document:
     source = well_formed(body.text).removeprefix("\ufeff")
     if not source or source.isspace():
         return Document(())
+    if other := _OTHER_FILES.match(source, 0, 2000):
+        raise ConversionError(f"it is {_NAMES[other.lastgroup]}, not a page's body; {_ADVICE}")
     if body.format == "adf":
         nodes = read_adf(source)
     elif body.format == "html":
@@ -32,7 +42,10 @@ def parse(body: Body) -> Document:
         from crawler.markdown.readers.storage import read_storage  # most exports from Cloud never need it
 
         nodes = read_storage(source)
-    return Document(nodes, _macro_names(nodes))
+    macros = _macro_names(nodes)
+    if MERMAID_VIEWER in macros:
+        attach_mermaid_sources(nodes)
+    return Document(nodes, macros)
 
 
 def _macro_names(nodes: Sequence[Node]) -> frozenset[str]:

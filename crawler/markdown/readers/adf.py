@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from datetime import date, timedelta
 from types import MappingProxyType
 
 import msgspec
@@ -34,7 +33,7 @@ _MACRO_PARAMETERS = ("config", "guestParams", "macroparams", "macroParams")
 _DEEPEST = tree.MAX_DEPTH + 1
 """The depth of a paragraph in as many containers as are allowed, and the document."""
 _ONE_CELL = {"colspan": 1, "rowspan": 1}
-_DAY_MS = 86_400_000
+_SYNCED_FROM = re.compile(r"confluence-[a-z]+/(?P<pageid>[0-9]+)/(?P<name>.+)")
 
 
 def read_adf(source: str) -> list[Node]:
@@ -201,16 +200,20 @@ def _files(_: Attrs, children: list[Node]) -> Node:
     return Group([tree.paragraph(child) for child in children])
 
 
-def _date(attrs: Attrs) -> Node:
-    stamp = _string(attrs, "timestamp")
-    try:
-        moment = int(float(stamp))
-        # Confluence writes midnight in milliseconds; other producers write seconds.
-        if abs(moment) < 10**11 and moment % _DAY_MS:
-            moment *= 1000
-        return Text((date(1970, 1, 1) + timedelta(milliseconds=moment)).isoformat())
-    except (ValueError, OverflowError):
-        return Text(stamp)
+def _synced_block(attrs: Attrs, children: list[Node]) -> Node:
+    return Macro(name="synced-block", params={"name": _string(attrs, "resourceId")}, body=children)
+
+
+def _synced_copy(attrs: Attrs, children: list[Node]) -> Node:
+    """It holds no text, and names the block that it repeats. One from Jira names no page."""
+    if source := _SYNCED_FROM.fullmatch(_string(attrs, "resourceId")):
+        return Macro(name="synced-block-copy", params=source.groupdict(), body=children)
+    return tree.Unknown(children, name="syncBlock")
+
+
+def _under_tab_titles(frames: list[Node], tabs: list[object]) -> list[Node]:
+    titles = (_string(tab, "title") if isinstance(tab, dict) else "" for tab in tabs)
+    return [tree.Tab([each], next(titles, "")) if type(each) is Group else each for each in frames]
 
 
 def _extension(attrs: Attrs, children: list[Node]) -> Node:
@@ -221,6 +224,8 @@ def _extension(attrs: Attrs, children: list[Node]) -> Node:
         return Group(children)
     if name == "inline-external-image":
         return _inline_media(parameters, fits_line=False)
+    if isinstance(tabs := parameters.get("tabs"), list):
+        children = _under_tab_titles(children, tabs)
     given = {key: value for place in _MACRO_PARAMETERS for key, value in _mapping(parameters, place).items()}
     params = {key.lower(): _parameter(given, key) for key in given}
     source = params.pop("__bodycontent", "")
@@ -308,10 +313,10 @@ def _figure(attrs: Attrs, children: list[Node]) -> Node:
 def _card(attrs: Attrs) -> Node:
     data = _mapping(attrs, "data")
     title = _string(data, "name", "title")
-    if url := _string(attrs, "url") or _string(data, "url", "@id"):
-        return tree.Reference(title, target=Target(url))
-    if query := _string(_mapping(_mapping(attrs, "datasource"), "parameters"), "jql"):
-        return Macro(name="jira", params={"jqlquery": query})
+    url = _string(attrs, "url") or _string(data, "url", "@id")
+    query = _string(_mapping(_mapping(attrs, "datasource"), "parameters"), "jql")
+    if url or query:
+        return structure.card(url, title, query)
     return Text(title) if title else tree.Unknown(name="card")
 
 
@@ -327,7 +332,7 @@ def _application_card(attrs: Attrs) -> Node:
 
 _READERS: Mapping[str, Reader] = {
     **dict.fromkeys(
-        ("doc", "text", "layoutSection", "layoutColumn", "extensionFrame", "bodiedSyncBlock"),
+        ("doc", "text", "layoutSection", "layoutColumn", "extensionFrame"),
         _container(Group),
     ),
     **dict.fromkeys(("bulletList", "taskList", "decisionList"), _container(structure.list_of)),
@@ -361,9 +366,10 @@ _READERS: Mapping[str, Reader] = {
     "inlineCard": _leaf(_card),
     "applicationCard": _leaf(_application_card),
     "inlineExtension": _extension,
-    "syncBlock": _alone(lambda _, children: tree.Unknown(children, name="syncBlock")),
+    "syncBlock": _alone(_synced_copy),
+    "bodiedSyncBlock": _synced_block,
     "hardBreak": _leaf(lambda _: Text("\n")),
-    "date": _leaf(_date),
+    "date": _leaf(lambda attrs: Text(structure.day_of(_string(attrs, "timestamp")))),
     "status": _leaf(_status),
     "placeholder": _leaf(lambda attrs: Text(_string(attrs, "text"), tree.ITALIC)),
     "mention": _leaf(lambda attrs: tree.Mention(_string(attrs, "text"), user_id=_string(attrs, "id"))),

@@ -1,5 +1,6 @@
 """What the attributes of storage format's elements say."""
 
+import json
 import re
 from collections.abc import Mapping
 
@@ -59,13 +60,28 @@ def numbering(item_list: Element) -> Numbering | None:
 
 
 def numbered_runs(item_list: Element) -> list[tuple[int, list[Element | str]]]:
-    """A list's content with its first number, cut before each item that states a number of its own."""
+    """A list's content with its first number, cut before each item that does not count up by one."""
+    if "reversed" in item_list.attrs:
+        return _counted_down(item_list)
     start = tree.whole_number(item_list.get("start")) if item_list.attrs else None
     runs: list[tuple[int, list[Element | str]]] = [(1 if start is None else start, [])]
     for child in item_list.children:
         stated = None if isinstance(child, str) else child.attrs.get("value")
         if stated and (number := tree.whole_number(stated)) is not None:
             runs.append((number, []))
+        runs[-1][1].append(child)
+    return runs
+
+
+def _counted_down(item_list: Element) -> list[tuple[int, list[Element | str]]]:
+    start = tree.whole_number(item_list.get("start"))
+    number = sum(child.tag == "li" for child in item_list.elements()) if start is None else start
+    runs: list[tuple[int, list[Element | str]]] = [(number, [])]
+    for child in item_list.children:
+        if isinstance(child, Element) and child.tag == "li":
+            number = tree.whole_number(child.get("value")) or number
+            runs.append((max(number, 0), []))
+            number -= 1
         runs[-1][1].append(child)
     return runs
 
@@ -120,6 +136,14 @@ def destination(resource: Element | None) -> str | PageRef | FileRef:
     if resource and resource.tag == "ri:attachment":
         return FileRef(name=resource.get("ri:filename") or None, page=page(resource.find(*_PAGES)))
     return page(resource)
+
+
+def jira_query(card: Element) -> str:
+    """That of a card which shows a table of issues."""
+    try:
+        return str(json.loads(card.get("data-datasource"))["parameters"]["jql"] or "")
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return ""
 
 
 def user_id(user: Element) -> str:

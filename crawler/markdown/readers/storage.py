@@ -42,11 +42,15 @@ def read_elements(root: Element) -> list[Node]:
 
 def _content(parent: Element, style: int, link: Target | None) -> list[Node]:
     nodes: list[Node] = []
-    for child in parent.children:
+    children, joined = parent.children, False
+    for child in children:
         if isinstance(child, str):
             nodes.append(Text(_SPACES.sub(" ", child) if "\n" in child else child, style, link))
             continue
         tag = child.tag
+        if tag == "pre" and not joined:
+            _join_lines(children)
+            joined = True
         inner = style
         if child.attrs:
             inner |= attributes.text_style(child) if "style" in child.attrs else 0
@@ -64,6 +68,29 @@ def _content(parent: Element, style: int, link: Target | None) -> list[Node]:
         else:
             nodes.append(tree.Unknown(_content(child, inner, link), name=tag))
     return nodes
+
+
+def _join_lines(siblings: list[Element | str]) -> None:
+    """The editor's preformatted style makes a `<pre>` of each line. The first of a run takes them all.
+
+    Two that have several lines each stay apart.
+    """
+    first, was_one_line = None, False
+    for at, each in enumerate(siblings):
+        if isinstance(each, str):
+            first = None if each.strip() else first
+        elif each.tag != "pre" or each.find("code"):
+            first = None
+        else:
+            if each.children and isinstance(last := each.children[-1], Element) and last.tag == "br":
+                each.children.pop()  # it only keeps the line open
+            is_one_line = "\n" not in each.text()
+            if first and (is_one_line or was_one_line):
+                first.children += ["\n", *each.children]
+                siblings[at] = ""
+            else:
+                first = each
+            was_one_line = is_one_line
 
 
 def _apart(nodes: list[Node]) -> list[Node]:
@@ -120,10 +147,8 @@ def _list(element: Element, style: int, link: Target | None) -> list[Node]:
 
 
 def _item(element: Element, style: int, link: Target | None) -> list[Node]:
-    item = Item(_content(element, style, link))
-    if element.attrs and "none" in attributes.list_style(element) and not structure.only_indents(item):
-        return [Group(item.children)]  # it has no marker, so it goes on from the item before it
-    return [item]
+    marked = not (element.attrs and "none" in attributes.list_style(element))
+    return [Item(_content(element, style, link), None, marked)]
 
 
 def _task(element: Element, children: list[Node]) -> Node:
@@ -160,13 +185,24 @@ def _hyperlink(element: Element, style: int, link: Target | None) -> list[Node]:
     appearance = element.get("data-card-appearance")
     # A card holds its own URL, but shows the title of what it leads to.
     nodes = [] if appearance and element.children == [href] else _content(element, style, target or link)
-    if target and all(map(tree.is_blank, nodes)):
+    query = attributes.jira_query(element) if appearance else ""
+    if target and appearance and (query or not nodes):
+        nodes = tree.styled([structure.card(href, query=query)], style)
+    elif target and _is_unlabelled(element, nodes):
         nodes = [Reference("", style, target=target), *nodes]
     elif target and not _carries(nodes, target):
         nodes += [Text(" "), Reference("", style, target=target)]
     nodes = _as_card(nodes, appearance)
     name = element.get("name") or ("" if href else element.get("id"))
     return [tree.Anchor(name), *nodes] if name else nodes
+
+
+def _is_unlabelled(link: Element, label: list[Node]) -> bool:
+    """A space is a label, which its reader saw as a space. A line end is only the layout of the XML."""
+    if not all(map(tree.is_blank, label)):
+        return False
+    inside = link.find("ac:link-body", "ac:plain-text-link-body") or (link if link.tag == "a" else None)
+    return inside is None or not (spaces := inside.text()) or ("\n" in spaces and not inside.find("br"))
 
 
 def _carries(nodes: list[Node], link: Target) -> bool:
@@ -188,7 +224,8 @@ def _link(element: Element, style: int, link: Target | None) -> list[Node]:
     )
     leads_nowhere = resource and resource.tag in ("ri:user", "ri:shortcut")
     body = _content(Element("", element.attrs, label), style, link if leads_nowhere else target)
-    body = [] if all(map(tree.is_blank, body)) else body
+    if all(map(tree.is_blank, body)) if leads_nowhere else _is_unlabelled(element, body):
+        body = []
     if resource and resource.tag == "ri:user":
         return body or [tree.Mention("", style, link, user_id=attributes.user_id(resource))]
     if resource and resource.tag == "ri:shortcut":
@@ -239,9 +276,11 @@ def _macro(element: Element, style: int, link: Target | None) -> list[Node]:
         else:
             body += child.children if child.tag == "ac:rich-text-body" else [child]
     nodes = _apart(_content(Element("", element.attrs, body), style, link))
+    if not nodes and element.find("ac:rich-text-body"):
+        nodes = [Paragraph()]  # as in ADF, an empty body is still one
     name = element.get("ac:name") or "unnamed"
     inline = params.get("atlassian-macro-output-type") == "INLINE"
-    around = None if nodes else link  # or else its body carries the link
+    around = link if all(map(tree.is_blank, nodes)) else None  # or else its body carries the link
     return [Macro(source, style, around, name=name, params=params, refs=refs, body=nodes, inline=inline)]
 
 
@@ -273,7 +312,10 @@ def _adf_values(element: Element, tag: str) -> dict[str, object]:
     values: dict[str, object] = {}
     for child in element.elements():
         if child.tag == tag:
-            values[_camel_case(child.get("key"))] = _adf_values(child, "ac:adf-parameter") or child.text()
+            listed = (each for each in child.elements() if each.tag == "ac:adf-parameter-value")
+            objects = list(filter(None, (_adf_values(each, "ac:adf-parameter") for each in listed)))
+            value = objects or _adf_values(child, "ac:adf-parameter") or child.text()
+            values[_camel_case(child.get("key"))] = value
     return values
 
 

@@ -4,8 +4,10 @@ import colorsys
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, timedelta
 from functools import lru_cache
 from typing import cast, get_args
+from urllib.parse import unquote_plus
 
 from crawler.markdown import tree
 from crawler.markdown.readers.emoji import emoji_of_image
@@ -38,6 +40,14 @@ _PANEL_TYPES: Mapping[str, PanelType] = {
     "danger": "error",
     "problem": "error",
 }
+MERMAID_VIEWER = "mermaid-diagram"
+_MERMAID = re.compile(
+    r"\s*+(?:---(?s:.*?)\n---\s*+)?(?:%%.*+\s*+)*+"
+    r"(?:graph (?:TB|TD|BT|RL|LR)|flowchart|[a-z]++Diagram|[a-zA-Z]++-beta|C4[A-Z][a-z]++|gitGraph"
+    r"|quadrantChart|gantt|pie|journey|mindmap|timeline|kanban|zenuml)(?![\w(.]| *=)"
+)
+_JIRA_SEARCH = re.compile(r"/issues/?\?(?:[^#]{0,500}&)?jql=([^&#]+)")
+_DAY_MS = 86_400_000
 COLUMN_PIXELS = 760
 """The width of Confluence's text, of which a percentage is taken."""
 LINE_PIXELS = 24
@@ -45,7 +55,7 @@ THUMBNAIL_PIXELS = 300
 FILLS_COLUMN = 600
 _LENGTH = re.compile(r"\s*([0-9]{1,5}(?:\.[0-9]*)?)\s*(px|%|r?em|pt)?\s*")
 _UNIT_PIXELS = {"%": COLUMN_PIXELS / 100, "em": 16, "rem": 16, "pt": 4 / 3}
-RED, ORANGE, YELLOW, GREEN, BLUE, PURPLE = "🔴🟠🟡🟢🔵🟣"
+RED, ORANGE, YELLOW, GREEN, BLUE, PURPLE = tuple(tree.SIGNS)
 _TRAFFIC_LIGHTS = frozenset({RED, ORANGE, YELLOW, GREEN})
 _BY_NAME = {
     "red": RED,
@@ -70,12 +80,77 @@ def panel_type(name: str) -> PanelType:
     return _PANEL_TYPES.get(name.lower(), "custom")
 
 
-def callout(panel: PanelType, children: Sequence[Node], title: str = "", icon: str = "") -> Callout:
+def callout(
+    panel: PanelType, children: Sequence[Node], title: str = "", icon: str = "", name: str = ""
+) -> Callout:
     if icon and title:
         title = f"{icon} {title}"
     elif icon:
         children = tree.led_by([Text(f"{icon} ")], children)
-    return Callout(children, title, panel)
+    return Callout(children, title, panel, name)
+
+
+def card(url: str, title: str = "", query: str = "") -> Node:
+    """A link that shows what it leads to. One to a Jira search showed a table, and now shows its query."""
+    if not (query or title) and (search := _JIRA_SEARCH.search(url)):
+        query = unquote_plus(search[1])
+    if query:
+        return Macro(name="jira", params={"jqlquery": query, "cardurl": url})
+    return tree.Reference(title, target=Target(url))
+
+
+def day_of(stamp: str) -> str:
+    """The day of a time since 1970. Any other text stays."""
+    try:
+        moment = int(float(stamp))
+        # Confluence writes milliseconds; other producers write seconds.
+        if abs(moment) < 10**11 and moment % _DAY_MS:
+            moment *= 1000
+        return (date(1970, 1, 1) + timedelta(milliseconds=moment)).isoformat()
+    except (ValueError, OverflowError):
+        return stamp
+
+
+def attach_mermaid_sources(nodes: Sequence[Node]) -> None:
+    """Cloud's Mermaid viewer draws the page's code block at its `index`, or else the next that is Mermaid.
+
+    That block becomes the diagram. If it is folded away, it stays, and the viewer shows a copy.
+    """
+    blocks: list[tuple[CodeBlock | Macro, bool]] = []
+    viewers: list[Macro] = []
+    stack = [(node, False) for node in reversed(nodes)]
+    while stack:
+        node, folded = stack.pop()
+        name = node.name if type(node) is Macro else ""
+        if isinstance(node, CodeBlock | Macro) and name in ("", "code"):
+            blocks.append((node, folded))
+        elif type(node) is Macro and name == MERMAID_VIEWER and not node.text.strip():
+            viewers += [] if node.get("source", "code", "data", "filename") else [node]
+        folded = folded or type(node) is tree.Expand or name == "expand"
+        stack += [(child, folded) for child in reversed(node.children)]
+    stated = [tree.whole_number(viewer.get("index")) for viewer in viewers]
+    taken = set(stated)
+    diagrams = (at for at, (block, _) in enumerate(blocks) if at not in taken and _is_mermaid(block))
+    drawn = set()
+    for viewer, index in zip(viewers, stated, strict=True):
+        at = index if index is not None and index < len(blocks) else next(diagrams, None)
+        if at is None:
+            continue
+        block, folded = blocks[at]
+        if folded and at not in drawn:
+            viewer.text = block.text
+        else:
+            viewer.name = "span"  # which shows its body, and it has none
+        if not folded and isinstance(block, Macro):
+            block.params = {**block.params, "language": "mermaid"}
+        elif not folded and isinstance(block, CodeBlock):
+            block.language = "mermaid"
+        drawn.add(at)
+
+
+def _is_mermaid(block: CodeBlock | Macro) -> bool:
+    language = block.get("language") if isinstance(block, Macro) else block.language
+    return language.lower() == "mermaid" or _MERMAID.match(block.text) is not None
 
 
 def code_with_links(block: CodeBlock, content: Sequence[Node]) -> Node:
@@ -96,20 +171,27 @@ def code_with_links(block: CodeBlock, content: Sequence[Node]) -> Node:
 def list_of(children: Iterable[Node], start: int | None = None, numbering: Numbering = "1") -> Node:
     """A list, numbered if it has a start. What stands between items joins the item before it.
 
-    So does an item that holds nothing but lists, which is how an editor indents one.
+    So does an item with no marker, and a bullet that holds nothing but lists, which is how an editor indents
+    one. Among numbers, such an item still takes its own, so an empty one stands in its place.
     """
     items: list[Item] = []
     before: list[Node] = []
     strays: list[Node] | None = before
+    skipped = 0
     for child in children:
-        if type(child) is Item and not only_indents(child):
+        if type(child) is Item and child.marked and (start is not None or not _only_indents(child)):
+            if skipped and start is not None:
+                items += [Item()] * skipped
             items.append(child)
-            strays = None
+            strays, skipped = None, 0
             continue
+        skipped += type(child) is Item
         if strays is None and not tree.is_blank(child):
             items[-1] = Item(strays := list(items[-1].children), items[-1].checked)
-        if strays is not None:
-            strays += child.children if type(child) is Item else [child]
+        if strays is not None and type(child) is Item:
+            strays += child.children if _only_indents(child) else [Group(child.children)]
+        elif strays is not None:
+            strays.append(child)
     if all(map(tree.is_blank, before)):
         return ItemList(items, start, numbering)
     lead = [node for node in before if not tree.is_blank(node)]
@@ -137,7 +219,7 @@ def add_list(lists: list[Node], new: Node) -> None:
         lists.append(new)
 
 
-def only_indents(item: Item) -> bool:
+def _only_indents(item: Item) -> bool:
     if len(item.children) == 1:
         return type(item.children[0]) is ItemList and item.checked is None
     found = False

@@ -27,7 +27,7 @@ _MARKUP = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 """The first choice is a short cut for the commonest markup: a paragraph of text, also in an item or cell."""
-_ATTRIBUTE = re.compile(r"""(?<!\S)([\w:.-]++)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
+_ATTRIBUTE = re.compile(r"""(?<!\S)([\w:.-]++)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+)))?""")
 _ENTITY = re.compile(r"&(?:#[0-9]{1,8}|#[xX][0-9a-fA-F]{1,8}|(\w{1,32}));")
 _TWO_HALVES = re.compile(
     r"&#(?:5[56][0-9]{3}|xd[89ab][0-9a-f]{2});&#(?:5[67][0-9]{3}|xd[c-f][0-9a-f]{2});", re.I

@@ -137,16 +137,15 @@ def _alert(node: Callout, dialect: Dialect) -> str:
 def _callout(node: Callout, dialect: Dialect) -> str:
     kind = _callout_type(node, dialect)
     if dialect.callout_syntax == "alert":
-        label = f"{kind.title()}: {node.title}" if node.title else kind.title()
-        return _quoted(_joined(_written([_title(label), *node.children], dialect)))
+        return _quoted(_joined(_written([_title(node.title or node.name), *node.children], dialect)))
     written = _written(node.children, dialect)
-    title = write_line([Text(node.title)], dialect)
+    title = write_line([Text(node.title or ("" if node.name.lower() == kind else node.name))], dialect)
     if dialect.callout_syntax == "callout":
         return _under(f"[!{kind}] {title}".rstrip(), written)
     if _can_indent(node, dialect):
         first_line = f'!!! {kind} "{title}"' if title else f"!!! {kind}"
         return _indented(f"{first_line}\n\n{_joined(written)}".rstrip(), "    ")
-    label = f'<p class="admonition-title">{html_text(node.title or kind.title())}</p>'
+    label = f'<p class="admonition-title">{html_text(node.title or node.name)}</p>'
     return f'<div class="admonition {kind}" markdown="block">\n{label}\n\n{_joined(written)}\n\n</div>'
 
 
@@ -288,7 +287,7 @@ def _pipe_table(table: Table, dialect: Dialect) -> str:
     if not width:
         return ""
     # A pipe table must have a header, and to promote a row of data would change its meaning.
-    header = rows.pop(0) if _is_header(rows[0]) else ()
+    header = rows.pop(0) if _opens_with_header(rows) else ()
     titles = [write_line(_flattened(cell.children), dialect, in_cell=True) for cell in header]
     lines = [_row(titles + [""] * (width - len(titles))), _row(["---"] * width)]
     for row in rows:
@@ -301,12 +300,18 @@ def _pipe_table(table: Table, dialect: Dialect) -> str:
     return "\n".join(lines)
 
 
-def _is_header(row: Sequence[Cell]) -> bool:
-    """Header cells, but for an empty corner; or, as people also make headers, bold text throughout."""
-    if any(cell.header for cell in row):
-        return all(cell.header or all(map(tree.is_blank, cell.children)) for cell in row)
-    words = [node for node in tree.walk(row) if isinstance(node, Text) and node.text.strip()]
-    return len(words) > 1 and all(node.style & tree.BOLD for node in words)
+def _opens_with_header(rows: Sequence[Sequence[Cell]]) -> bool:
+    """Header cells, but for empty ones; or, as people also make headers, bold text throughout."""
+    first, *others = rows
+    filled = [column for column, cell in enumerate(first) if not tree.shows_nothing(cell.children)]
+    if not any(cell.header for cell in first):
+        words = [node for node in tree.walk(first) if isinstance(node, Text) and node.text.strip()]
+        return len(filled) > 1 and bool(words) and all(node.style & tree.BOLD for node in words)
+    if all(cell.header for cell in first):
+        return True
+    # A name with an empty value beside it heads its row, not the table.
+    of_rows = {0, *(column for column, cell in enumerate(others[0] if others else ()) if cell.header)}
+    return all(first[column].header for column in filled) and not of_rows.issuperset(filled)
 
 
 def _row(cells: Sequence[str]) -> str:

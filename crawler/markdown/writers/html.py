@@ -69,8 +69,8 @@ def write_html(nodes: Sequence[Node]) -> str:
 def _lead(node: Node) -> str:
     if isinstance(node, Expand):
         return f"<summary>{html_text(node.title)}</summary>"
-    if isinstance(node, Callout) and node.title:
-        return f"<p><strong>{html_text(node.title)}</strong></p>"
+    if isinstance(node, Callout):
+        return f"<p><strong>{html_text(node.title or node.name)}</strong></p>"
     return box(node) if isinstance(node, Item) else ""
 
 

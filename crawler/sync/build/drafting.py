@@ -77,9 +77,8 @@ class Drafter(Struct, frozen=True):
             )
             page = render_page(document, node.title, resolver, self.dialect, self.options)
             used_fallback = any(body.fallback_format for body in bodies.values() if body)
-            return Draft(
-                page, render_comments(comments, resolver, self.dialect, self.options), needs, used_fallback
-            )
+            threads = render_comments(comments, resolver, self.dialect, self.options, page.fragments)
+            return Draft(page, threads, needs, used_fallback)
 
         def size() -> int:
             texts = [*(each.body.text for each in bodies.values() if each), *(c.body.text for c in comments)]

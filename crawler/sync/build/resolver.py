@@ -185,6 +185,9 @@ class PageResolver(Struct, frozen=True):
     def lineage(self, page_id: str) -> tuple[str, ...]:
         return self.needs.dependencies.ask(lookups.LINEAGE, page_id)
 
+    def fragment(self, page_id: str, anchor: str, guess: str) -> str:
+        return guess
+
     def source(self, ref: PageRef) -> Source | None:
         target, dependencies = self._target(ref), self.needs.dependencies
         if target is None or not self._may_include(target.id):
