@@ -1,6 +1,7 @@
 """Undoes what an editor leaves behind and a careful person would not have typed."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
@@ -11,7 +12,6 @@ from crawler.markdown.tree import Callout, Node, PanelType, Text
 NO_BREAK = "\xa0"
 LONGEST_PUNCTUATION = 3
 _SPACES = re.compile(r"(?<![ \xa0\n])(?: ++\xa0|\xa0)[ \xa0]*+")
-_PUNCTUATION = re.compile(r"""\s*[-–—.,:;!?…'"‘’“”„«»()/。，、：；！？（）]+\s*""")
 _EMPHASIS = tree.BOLD | tree.ITALIC | tree.UNDERLINE
 
 _KINDS: Mapping[str, PanelType] = {
@@ -53,11 +53,16 @@ def _plain_punctuation(nodes: Sequence[Node]) -> list[Node]:
     tidied = list(nodes)
     for at, node in enumerate(nodes):
         before, after = spans[at], spans[at + 2]
-        if type(node) is not Text or node.style & tree.CODE or not _PUNCTUATION.fullmatch(node.text):
+        if type(node) is not Text or node.style & tree.CODE or not _is_punctuation(node.text):
             continue
         if before.text[-1:].isalnum() or after.text[:1].isalnum() or node.text.strip() in ".,:;":
             tidied[at] = replace(node, style=node.style & (before.style | after.style | ~_EMPHASIS))
     return tidied
+
+
+def _is_punctuation(text: str) -> bool:
+    marks = text.strip()
+    return bool(marks) and all(unicodedata.category(mark)[0] == "P" for mark in marks)
 
 
 def _plain_spaces(nodes: Sequence[Node]) -> list[Node]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from html.entities import html5
 from xml.etree import ElementTree
 
@@ -87,7 +88,7 @@ def _read_storage(element, styles, content):
 
 def promised(text, styles):
     """Stray punctuation can lose its emphasis."""
-    is_punctuation = all(c in "-–—.,:;!?…'\"‘’“”„«»()/。，、：；！？（）" for c in text)
+    is_punctuation = all(unicodedata.category(c)[0] == "P" for c in text)
     return styles - {"strong", "em"} if is_punctuation else styles
 
 

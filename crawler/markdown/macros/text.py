@@ -86,8 +86,9 @@ def code(macro: Macro, expansion: Expansion) -> Sequence[Node]:
 
 def source(language: str) -> MacroFunction:
     def convert(macro: Macro, expansion: Expansion) -> Sequence[Node]:
-        blocks = [CodeBlock(macro.text, language), *macro.body] if macro.text.strip() else macro.body
-        return _links_in_place_of_text(macro, expansion) or blocks
+        if macro.text.strip():
+            return [CodeBlock(macro.text, language), *macro.body]
+        return _links_in_place_of_text(macro, expansion) or unconverted(macro, expansion)
 
     return convert
 
