@@ -45,6 +45,10 @@ class Options(Value, frozen=True):
     """For a program: the body has no title over it, and each comment is a text of its own."""
     cloud: bool = False
     """Whether the site is Cloud, whose anchors are not Data Center's."""
+    render_macros: frozenset[str] = frozenset()
+    """The names of those that the site is to render, or `unknown` for all that would leave a note."""
+    rendered: Callable[[str, Macro], str | None] | None = None
+    """Gives the site's HTML for a page's id and its macro: empty if it has none, None until it is asked."""
 
 
 DEFAULT_OPTIONS = Options()
@@ -66,6 +70,8 @@ class Expansion:
         self.outline = Outline(dialect)
         self.links = Links(dialect, self.outline)
         self.unknown: Counter[str] = Counter()
+        self.by_site: Counter[tuple[str, bool]] = Counter()
+        """The macros that the site was to render, by name and by whether it did."""
         self.properties: dict[str, str] = {}
         self.postponed: list[Callable[[], None]] = []
         """Work that needs the whole outline."""

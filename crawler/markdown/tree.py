@@ -7,7 +7,7 @@ world outside the document. A document's nodes are never changed, so it can be r
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import ClassVar, Literal
 
 from msgspec import Struct
@@ -200,6 +200,9 @@ class Macro(Span, kw_only=True):
     """Whether it is part of a sentence."""
     fallback: str = ""
     """What ADF says to show where the macro cannot run."""
+    id: str = ""
+    markup: Callable[[], str] | None = None
+    """Gives its storage format. With this or its id, the site can be asked to render it."""
 
     @property
     def children(self) -> Sequence[Node]:

@@ -1,5 +1,6 @@
 """The macros that we convert. To add one, write a function and give it a row here."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from crawler.errors import SettingsError
 from crawler.markdown.expansion import Expansion, MacroFunction
 from crawler.markdown.macros import embeds, includes, labels, lists, text, unknown
-from crawler.markdown.tree import Macro, Node
+from crawler.markdown.tree import MAX_DEPTH, Macro, Node
 
 _OF_THIS_PAGE: Mapping[str, MacroFunction] = {
     "code code-block codeblock code-pro paste-code-macro noformat": text.code,
@@ -101,6 +102,37 @@ _TREATMENTS: Mapping[str, MacroFunction] = {"drop": lambda *_: (), "body": text.
 
 
 def convert(macro: Macro, expansion: Expansion) -> Sequence[Node]:
+    options, name = expansion.options, macro.name.lower()
+    if options.rendered is None or options.macros.get(name) == "drop":
+        return _converted(macro, expansion)
+    if name in options.render_macros:
+        shown = _from_site(macro, expansion)
+        return _converted(macro, expansion) if shown is None else shown
+    counted, expansion.unknown = expansion.unknown, Counter()
+    nodes = _converted(macro, expansion)
+    own, expansion.unknown = expansion.unknown, counted
+    wants_site = "unknown" in options.render_macros and unknown.leaves_a_note(nodes)
+    if wants_site and (shown := _from_site(macro, expansion)) is not None:
+        return shown
+    counted.update(own)
+    return nodes
+
+
+def _from_site(macro: Macro, expansion: Expansion) -> Sequence[Node] | None:
+    """None if the site has nothing to show for it."""
+    page, ask = expansion.resolver.here(), expansion.options.rendered
+    if page is None or ask is None or not (macro.id or macro.markup):
+        return None
+    if (html := ask(page.id, macro)) is None:
+        return ()  # for now, so that the macros in its body are not asked for as well
+    from crawler.markdown.readers.rendered import read_macro
+
+    nodes = read_macro(html, MAX_DEPTH - expansion.depth) if expansion.afford(len(html) // 20) else None
+    expansion.by_site[macro.name, nodes is not None] += 1
+    return nodes
+
+
+def _converted(macro: Macro, expansion: Expansion) -> Sequence[Node]:
     name = macro.name.lower()
     if other := expansion.options.macros.get(name):
         return (_TREATMENTS.get(other) or MACROS[other])(replace(macro, name=other), expansion)

@@ -125,6 +125,12 @@ def _card(card: Macro, expansion: Expansion) -> list[Node]:
     return _joined([first, *map(Text, _words(card, _CARD_WORDS)), *links], "\n")
 
 
+def leaves_a_note(nodes: Sequence[Node]) -> bool:
+    """Whether what a converter gave says that its macro is not exported."""
+    words = (each for node in nodes for each in (node.children if type(node) is Paragraph else (node,)))
+    return any(type(each) is Text and each.text.endswith(" macro: not exported)") for each in words)
+
+
 def _gap(macro: Macro) -> Node:
     return tree.note(f"{macro.name} macro: not exported")
 

@@ -236,7 +236,14 @@ def _extension(attrs: Attrs, children: list[Node]) -> Node:
     if name == "jira" and not params and re.fullmatch(r"\w+-[0-9]+", listed):
         params["key"] = listed
     inline = params.get("atlassian-macro-output-type") == "INLINE"
-    return Macro(source, name=name, params=params, body=children, inline=inline, fallback=fallback)
+    metadata = _mapping(parameters, "macroMetadata")
+    # A Forge app's macro has only the id of its node.
+    key = (
+        _string(_mapping(metadata, "macroId"), "value")
+        or _string(attrs, "localId")
+        or _string(parameters, "localId")
+    )
+    return Macro(source, name=name, params=params, body=children, inline=inline, fallback=fallback, id=key)
 
 
 def _parameter(given: Attrs, key: str) -> str:

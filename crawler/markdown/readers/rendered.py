@@ -13,9 +13,22 @@ from urllib.parse import parse_qs, unquote
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawler.markdown.readers.storage import read_elements
+from crawler.errors import ConversionError
+from crawler.markdown.characters import well_formed
+from crawler.markdown.readers.storage import RENDERED, read_elements
 from crawler.markdown.readers.xhtml import Element, decoded
-from crawler.markdown.tree import MAX_DEPTH, Node, too_deep
+from crawler.markdown.tree import (
+    MAX_DEPTH,
+    CodeBlock,
+    Macro,
+    Media,
+    Node,
+    Reference,
+    Text,
+    depth_of,
+    too_deep,
+    walk,
+)
 
 Content = list[Element | str]
 Attributes = dict[str, str]
@@ -28,6 +41,7 @@ SECTIONS = ".pageSection:has(> * > #attachments, > #attachments, > * > #comments
 
 _ERRORS = (
     ".jim-error-message, .aui-message-error, .aui-message.error, div.error, span.error, .macro-error, "
+    "body > .aui-message-warning:only-child, "
     ".wysiwyg-unknown-macro, img[src*='/placeholder/error'], img[src*='/placeholder/unknown-macro']"
 )
 _START_TAG = re.compile(
@@ -105,10 +119,24 @@ def read_html(source: str) -> list[Node]:
     return read_elements(Element("", {}, _Restorer(document).content(top)))
 
 
-def shows_an_error(source: str) -> bool:
-    """Whether the site has rendered an error box, or the stand-in for what only a browser can fetch."""
-    stand_in = parse_html(source).css_first(f"{_ERRORS}, .issue-placeholder, .ap-container")
-    return stand_in is not None or _NOT_EXPORTED in source
+def read_macro(source: str, most_levels: int) -> list[Node] | None:
+    """What the site rendered of one macro. None if that is nothing, an error, or a frame for a script."""
+    try:
+        document = parse_html(well_formed(source))
+        if _NOT_EXPORTED in source or document.css_first(f"{_ERRORS}, .issue-placeholder, .ap-container"):
+            return None
+        nodes = read_elements(Element("", {}, _Restorer(document).content(document.body)))
+    except ConversionError:
+        return None
+    return nodes if any(map(_is_seen, walk(nodes))) and depth_of(nodes) < most_levels else None
+
+
+def _is_seen(node: Node) -> bool:
+    if isinstance(node, Macro):
+        return bool(node.text.strip() or node.params or node.refs)
+    return isinstance(node, Media | Reference) or (
+        isinstance(node, Text | CodeBlock) and bool(node.text.strip())
+    )
 
 
 def words(node: LexborNode | None) -> str:
@@ -117,7 +145,7 @@ def words(node: LexborNode | None) -> str:
 
 def _macro(name: str, body: Content | None = None, /, **parameters: Element | str) -> Element:
     children: Content = [Element("ac:parameter", {"ac:name": k}, [v]) for k, v in parameters.items() if v]
-    return Element("ac:structured-macro", {"ac:name": name}, [*children, *(body or ())])
+    return Element("ac:structured-macro", {"ac:name": name, RENDERED: ""}, [*children, *(body or ())])
 
 
 def _adf(kind: str, body: Content, **values: str) -> Element:

@@ -17,6 +17,9 @@ from crawler.markdown.tree import Group, Item, Macro, Node, Paragraph, Reference
 Reader = Callable[[Element, int, Target | None], list[Node]]
 """Reads one element, given the style and the link of the elements around it."""
 
+RENDERED = "rendered"
+"""An attribute of a macro that was restored from its HTML, and that the site therefore does not have."""
+
 _STYLES = {
     **dict.fromkeys(("strong", "b"), tree.BOLD),
     **dict.fromkeys(("em", "i", "cite", "var", "dfn", "ac:placeholder"), tree.ITALIC),
@@ -281,7 +284,10 @@ def _macro(element: Element, style: int, link: Target | None) -> list[Node]:
     name = element.get("ac:name") or "unnamed"
     inline = params.get("atlassian-macro-output-type") == "INLINE"
     around = link if all(map(tree.is_blank, nodes)) else None  # or else its body carries the link
-    return [Macro(source, style, around, name=name, params=params, refs=refs, body=nodes, inline=inline)]
+    macro = Macro(source, style, around, name=name, params=params, refs=refs, body=nodes, inline=inline)
+    if RENDERED not in element.attrs:
+        macro.id, macro.markup = element.get("ac:macro-id"), element.markup
+    return [macro]
 
 
 def _plain_body(element: Element) -> str:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterator, Mapping
-from html import unescape
+from html import escape, unescape
 from html.entities import html5
 from types import MappingProxyType
 
@@ -78,6 +78,16 @@ class Element(Struct, gc=False):
             for line in others:
                 children += [Element("br", _NO_ATTRS, []), line]
         self.children = children
+
+    def markup(self) -> str:
+        """As well-formed storage format."""
+        if self.tag == "#cdata":
+            return f"<![CDATA[{self.text()}]]>"
+        attrs = "".join(f' {name}="{escape(value)}"' for name, value in self.attrs.items())
+        inside = "".join(
+            [escape(c, quote=False) if isinstance(c, str) else c.markup() for c in self.children]
+        )
+        return f"<{self.tag}{attrs}>{inside}</{self.tag}>" if inside else f"<{self.tag}{attrs} />"
 
     def text(self) -> str:
         """All the text inside, exactly."""
