@@ -21,7 +21,7 @@ from crawler.markdown.page import (
 )
 from crawler.markdown.readers import parse
 from crawler.markdown.resolver import Branch, FileInfo, FileRef, Link, PageInfo, PageRef, Resolver, Source
-from crawler.markdown.tree import Document
+from crawler.markdown.tree import Document, Macro
 
 RENDERER_VERSION = 3
 """Raise it whenever the same input gives other Markdown: exports then render their pages again."""
@@ -39,6 +39,7 @@ __all__ = [
     "FileRef",
     "Fragments",
     "Link",
+    "Macro",
     "Options",
     "PageInfo",
     "PageRef",

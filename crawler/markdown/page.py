@@ -48,6 +48,8 @@ class Rendered(Struct, frozen=True):
     """What links can lead to, as `Fragments` wants it."""
     parts: list[Part] = []
     """The text again, split at its headings, where a page stands alone."""
+    by_site: Mapping[tuple[str, bool], int] = {}
+    """The macros that the site was to render, by name and by whether it did."""
 
 
 def to_markdown(
@@ -93,6 +95,7 @@ def render_page(
         properties=expansion.properties,
         parts=parts,
         fragments=expansion.outline.entries() if title else (),
+        by_site=expansion.by_site,
     )
 
 
