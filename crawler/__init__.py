@@ -8,9 +8,8 @@ from crawler.result import ExportResult
 from crawler.version import __version__
 
 if TYPE_CHECKING:
-    from crawler.api import export_space
+    from crawler.client import export_space, fetch_page, stream_pages
     from crawler.markdown import to_markdown
-    from crawler.page_api import fetch_page, stream_pages
     from crawler.settings import Settings
 
 __all__ = [
@@ -27,9 +26,9 @@ __all__ = [
 # Loaded on first use: aiohttp and pydantic would otherwise cost `--help` half a second.
 _HOMES = {
     "Settings": "crawler.settings",
-    "export_space": "crawler.api",
-    "fetch_page": "crawler.page_api",
-    "stream_pages": "crawler.page_api",
+    "export_space": "crawler.client",
+    "fetch_page": "crawler.client",
+    "stream_pages": "crawler.client",
     "to_markdown": "crawler.markdown",
 }
 

@@ -32,6 +32,18 @@ class Space(Value, frozen=True):
         """By its key or its alias, in any case."""
         return bool(key) and key.casefold() in (self.key.casefold(), self.alias.casefold())
 
+    def superseded(self) -> "Space":
+        """The space under a key of its own, once another space has taken its key."""
+        return structs.replace(self, key=f"{self.former_key}-old-{self.id}", alias="")
+
+    @property
+    def former_key(self) -> str:
+        return self.key.removesuffix(f"-old-{self.id}")
+
+    @property
+    def is_superseded(self) -> bool:
+        return self.key != self.former_key
+
     def is_later_copy_of(self, other: "Space") -> bool:
         """The same in all but that it comes from a later export."""
         is_later = "" < other.exported_at < self.exported_at

@@ -15,14 +15,14 @@ from crawler.cli import summary
 from crawler.cli.arguments import Invocation
 from crawler.cli.output import INCOMPLETE, logger, print_document, print_line, print_outcome
 from crawler.cli.progress import progress_for
+from crawler.client import export_space, read_page
 from crawler.errors import AuthError, SettingsError
 from crawler.events import Event, Warned
 from crawler.items import Failed, Item, Page
 from crawler.markdown import GITHUB, Document, render_page
 from crawler.markdown.resolver import OfflineResolver
-from crawler.origin import split_targets
-from crawler.page_api import read_page
 from crawler.result import ExportResult
+from crawler.runs import split_targets
 from crawler.settings import Settings
 from crawler.settings.values import split_list
 
@@ -40,7 +40,7 @@ async def export(invocation: Invocation) -> int:
     settings, targets = _load_settings(invocation), _targets_of(invocation)
     _require_settings(invocation, settings, targets)
     with progress_for(invocation) as progress:
-        result = await api.export_space(targets, settings=settings, on_event=progress)
+        result = await export_space(targets, settings=settings, on_event=progress)
     exit_code = _exit_code(result, strict=settings.crawl.strict)
     if settings.post_crawl_hook.command and not result.dry_run:
         await _run_hook(settings.post_crawl_hook.command, settings.output.dir, exit_code)

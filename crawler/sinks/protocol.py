@@ -1,8 +1,9 @@
-"""What the pipeline asks of the place where pages go."""
+"""What a run asks of the place where pages go."""
 
+from abc import abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable, Mapping, Sequence, Set
 from contextlib import AbstractAsyncContextManager
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol
 
 from msgspec import Struct
 
@@ -82,8 +83,8 @@ class Stored(NamedTuple):
     changed: bool
 
 
-class Ending(Struct, frozen=True):
-    """What a run leaves behind."""
+class CommitInput(Struct, frozen=True):
+    """What a run leaves in one sink."""
 
     snapshot: Snapshot
     listings: Sequence[Listing]
@@ -98,8 +99,6 @@ class Ending(Struct, frozen=True):
 class Sink(Protocol):
     """Methods raise `FileError` for their own item, and any other `CrawlerError` when the run must end."""
 
-    location: str
-    """What the result calls this place."""
     style: Style
     previous: Snapshot
 
@@ -115,49 +114,67 @@ class Sink(Protocol):
     async def put_page(self, page: BuiltPage) -> Stored:
         """Once this returns, the page survives an interruption."""
 
-    async def commit(self, ending: Ending) -> tuple[Change, ...]:
+    async def commit(self, done: CommitInput) -> tuple[Change, ...]:
         """Make the snapshot the next run's start, then remove what it no longer names."""
 
+    async def copy_file(self, page_id: str, old_path: str, file: FileRecord) -> bool:
+        """Copy an attachment from another part, if it is intact. `old_path` starts at the export's top."""
+        return False
 
-@runtime_checkable
-class Consumer(Protocol):
-    """A sink that is told of removals before any page is built, and of each page that failed."""
+    async def remove_pages(self, page_ids: Collection[str]) -> None:
+        """Pages that stand alone go before any other is built."""
+        return
 
-    async def remove_pages(self, page_ids: Collection[str]) -> None: ...
+    async def fail_pages(self, failures: Sequence[Failed]) -> None:
+        """The readers of pages that stand alone are told of each one that failed."""
+        return
 
-    async def fail_pages(self, failures: Sequence[Failed]) -> None: ...
 
+class Store(Protocol):
+    """All of an export: a sink for its chosen targets, or one for each space of a whole site.
 
-class SiteSink(Protocol):
-    """A sink for each space of a whole site. Paths in each start from its own directory."""
+    `space` is None for the former. Paths in each sink start from its own directory.
+    """
 
     location: str
+    whole_site: bool
     spaces: Sequence[Space]
     """Those that it holds."""
-    run_number: int
-    """One more than in the last run."""
+    run_number: int = 0
+    """In a whole site, one more than in the last run."""
+
+    @abstractmethod
+    def style(self, space: Space | None) -> Style: ...
+
+    @abstractmethod
+    async def previous(self, space: Space | None) -> Snapshot:
+        """What it holds. Of a space, without a look at the files."""
+
+    @abstractmethod
+    def open(self, space: Space | None, warn: Callable[[str], None]) -> AbstractAsyncContextManager[Sink]: ...
+
+    async def begin(self, spaces: Sequence[Space]) -> None:
+        """Writing is about to start. A whole site holds these spaces from now on."""
+        return
+
+    async def finish(self, *, had_failures: bool) -> tuple[Change, ...]:
+        """Returns the changes of spaces that were removed since the last run."""
+        return ()
+
+    # The rest concerns only a whole site.
 
     async def assign_directories(self, spaces: Iterable[Space]) -> None:
         """Call this first, for the spaces that it may not hold yet."""
-
-    async def previous(self, space: Space) -> Snapshot:
-        """What it holds of a space, without a look at the files."""
+        return
 
     def directory(self, space: Space) -> str:
         """From the top of the export, with a final slash. All spaces lie side by side."""
-
-    def style(self, space: Space) -> Style: ...
-
-    async def begin(self, spaces: Sequence[Space]) -> None:
-        """These spaces are about to be opened, and are held from now on."""
-
-    def open(self, space: Space, warn: Callable[[str], None]) -> AbstractAsyncContextManager[Sink]: ...
+        return f"{space.id}/"
 
     def note_listings(self, space: Space, listings: Iterable[Listing]) -> None:
         """The tree of a space, should the site's own index need it. Blocking."""
+        return
 
     async def remove(self, space: Space) -> tuple[Change, ...]:
         """Take a space out with all that it holds."""
-
-    async def commit(self, *, had_failures: bool) -> tuple[Change, ...]:
-        """Returns the changes of spaces that were removed since the last run."""
+        return ()

@@ -229,6 +229,8 @@ class Source(History, Protocol):
     """Whether it shows only what anyone may read, so that none of its pages is restricted."""
     knows_restrictions: bool = True
     """If not, a page for which `restriction` names no one may still be restricted."""
+    page_finder: "PageFinder | None" = None
+    """A site has one."""
 
     @property
     def aliases(self) -> tuple[str, ...]:

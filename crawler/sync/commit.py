@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from crawler.items import Failed, Readers
 from crawler.result import Change
-from crawler.sinks.protocol import Consumer, Ending, Listing, Sink
+from crawler.sinks.protocol import CommitInput, Listing, Sink
 from crawler.sources.protocol import Source
-from crawler.state.records import ContainerRecord, PageRecord, page_target
+from crawler.state.records import ContainerRecord, PageRecord, page_target, space_target
 from crawler.state.snapshot import Snapshot
 from crawler.sync.build.records import with_placement
 from crawler.sync.lookups.view import branches
@@ -21,19 +21,19 @@ from crawler.tasks import compute
 async def commit(
     source: Source, sink: Sink, outcomes: Outcomes, reporter: Reporter
 ) -> tuple[Snapshot, tuple[Change, ...]]:
-    ending = await compute(make_ending, outcomes, had_failures=bool(reporter.failures))
+    done = await compute(commit_input, outcomes, had_failures=bool(reporter.failures))
     # A token that has lapsed can look like failures, or like pages and files that are gone.
     is_troubled = bool(reporter.failures or reporter.warnings)
-    if is_troubled or await compute(_loses_files, sink.previous, ending.snapshot):
+    if is_troubled or await compute(_loses_files, sink.previous, done.snapshot):
         await source.confirm_identity()
-    if isinstance(sink, Consumer):
+    if sink.style.standalone:
         await sink.fail_pages(list(_failed_pages(outcomes, reporter)))
-    return ending.snapshot, await sink.commit(ending)
+    return done.snapshot, await sink.commit(done)
 
 
 async def remove_early(source: Source, sink: Sink, page_ids: Collection[str]) -> None:
     """A consumer should not go on serving a deleted page for as long as the others take."""
-    if page_ids and isinstance(sink, Consumer):
+    if page_ids and sink.style.standalone:
         await source.confirm_identity()
         await sink.remove_pages(page_ids)
 
@@ -44,16 +44,22 @@ def _failed_pages(outcomes: Outcomes, reporter: Reporter) -> Iterator[Failed]:
             known = outcomes.site_map.surroundings.get(problem.page_id)
             readers = known.readers if known else Readers(None)
             yield Failed(problem.page_id, problem.title or "", problem.message, readers)
-    targets = set(map(page_target, reporter.failures))
-    for member in outcomes.site_map.members.values() if targets else ():
-        if member.role != "targeted" and member.node.has_body and not targets.isdisjoint(member.targets):
-            yield Failed(member.id, member.node.title, "Its target could not be read.", Readers(None))
+    unread = {*outcomes.site_map.targets.unread, *map(page_target, reporter.failures)}
+    for member in outcomes.site_map.members.values() if unread else ():
+        is_space_lost = space_target(member.space.id) in unread
+        if (
+            member.role != "targeted"
+            and member.node.has_body
+            and (is_space_lost or unread & {*member.targets})
+        ):
+            what = f"Its space, {member.space.key}," if is_space_lost else "Its target"
+            yield Failed(member.id, member.node.title, f"{what} could not be read.", Readers(None))
 
 
-def make_ending(outcomes: Outcomes, *, had_failures: bool) -> Ending:
+def commit_input(outcomes: Outcomes, *, had_failures: bool) -> CommitInput:
     site_map, snapshot = outcomes.site_map, _snapshot(outcomes)
     targeted = (key for key in snapshot.pages if site_map.members[key].role == "targeted")
-    return Ending(
+    return CommitInput(
         snapshot,
         list(listings(outcomes)),
         had_failures,

@@ -11,6 +11,7 @@ from crawler.settings.sections import CrawlSettings
 from crawler.sinks.protocol import Layout, SpaceTree, Surroundings
 from crawler.sources.protocol import Facts
 from crawler.state.digests import title_keys
+from crawler.state.records import FileRecord
 from crawler.state.snapshot import Snapshot
 from crawler.sync.discover.inventory import Inventory, Targets
 from crawler.sync.lookups.site_index import OtherSpaces
@@ -134,12 +135,17 @@ class SiteMap(Struct, frozen=True):
     """If this is one space of a whole site."""
     surroundings: Mapping[str, Surroundings] = field(default_factory=dict)
     """Of each targeted member, where pages stand alone."""
+    files_elsewhere: Mapping[str, Sequence[FileRecord]] = field(default_factory=dict)
+    """By page that comes from another space of a whole site: its files there, from the top of the export."""
     is_single_page: bool = False
     """It holds one page with those that it includes, and no space was listed."""
 
     @property
     def members(self) -> Mapping[str, Member]:
         return self.tree.members
+
+    def targeted_pages(self) -> list[Node]:
+        return [m.node for m in self.members.values() if m.role == "targeted" and m.node.has_body]
 
 
 def place(selection: Selection, inventory: Inventory, previous: Snapshot, layout: Layout) -> SiteMap:

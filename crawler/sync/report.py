@@ -5,6 +5,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import replace
 
 from crawler.errors import CrawlerError
@@ -20,6 +21,8 @@ class Reporter:
     def __init__(self, on_event: EventHandler | None) -> None:
         self.failures: dict[str, Problem] = {}
         self._on_event = on_event
+        self._whole: Reporter | None = None
+        self._with_progress = True
         self._started = time.monotonic()
         self._warnings: dict[tuple[ProblemKind, str | None], dict[str, Problem]] = {}
         self._attempts: Counter[str] = Counter()
@@ -31,24 +34,10 @@ class Reporter:
         return [problem for group in self._warnings.values() for problem in group.values()]
 
     def for_a_part(self, *, with_progress: bool = True) -> "Reporter":
-        """For one space, whose own problems decide how it ends. `absorb` brings them back."""
-
-        def on_event(event: Event) -> None:
-            if self._on_event and (with_progress or not isinstance(event, Planned | PageDone)):
-                self._on_event(event)
-
-        part = Reporter(on_event)
-        part._attempts, part._refusals, part._newly_refused = (
-            self._attempts,
-            self._refusals,
-            self._newly_refused,
-        )
+        """For one part of the run. It holds that part's problems, and passes each on to this one."""
+        part = copy(self)
+        part.failures, part._warnings, part._whole, part._with_progress = {}, {}, self, with_progress
         return part
-
-    def absorb(self, part: "Reporter") -> None:
-        self.failures.update(part.failures)
-        for key, group in part._warnings.items():
-            self._warnings.setdefault(key, {}).update(group)
 
     def finished(self, result: ExportResult, requests: Counter[str] | None = None) -> ExportResult:
         """The result with what went wrong on the way, and what the run took."""
@@ -65,7 +54,7 @@ class Reporter:
         )
 
     def emit(self, event: Event) -> None:
-        if self._on_event is None:
+        if self._on_event is None or (not self._with_progress and isinstance(event, Planned | PageDone)):
             return
         try:
             self._on_event(event)
@@ -92,16 +81,18 @@ class Reporter:
     def report(self, *, failures: Iterable[Problem] = (), warnings: Iterable[Problem] = ()) -> None:
         for problem in failures:
             self.failures[problem.page_id or problem.message] = problem
-            self.emit(Warned(problem))
+            self._whole.report(failures=[problem]) if self._whole else self.emit(Warned(problem))
         for problem in warnings:
             group = self._warnings.setdefault((problem.kind, problem.page_id), {})
             if problem.message not in group:
                 group[problem.message] = problem
-                self.emit(Warned(problem))
+                self._whole.report(warnings=[problem]) if self._whole else self.emit(Warned(problem))
 
     def withdraw(self, kind: ProblemKind, page_id: str) -> None:
         """Forget a page's warnings of one kind, before that part of it is tried again."""
         self._warnings.pop((kind, page_id), None)
+        if self._whole:
+            self._whole.withdraw(kind, page_id)
 
     def count_attempt(self, kind: str, *, refused: bool = False, failed_before: bool = False) -> None:
         """Keep count, to tell a credential that may fetch none of a kind from a few closed items."""

@@ -1,64 +1,153 @@
-"""What a run tells its caller."""
+"""What a run tells its caller of the export. How the run itself went is the reporter's to add."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import Literal
 
-from crawler.result import Change, Counts, ExportResult, LeftOut, PageNote
+from crawler.result import Change, Counts, ExportResult, FileResult, LeftOut, PageNote, SpaceNote
 from crawler.settings import Settings
+from crawler.settings.sections import CrawlSettings
+from crawler.sources.protocol import Hints
+from crawler.state.records import PageRecord
 from crawler.state.snapshot import Snapshot
 from crawler.sync.file_filter import file_result, find_skip
 from crawler.sync.outcomes import Outcomes
 
+_MOST_SURVEY_NOTES = 5
 
-def describe_export(
-    location: str, snapshot: Snapshot, changes: tuple[Change, ...], outcomes: Outcomes, settings: Settings
-) -> ExportResult:
-    """What the export holds for this run's targets. How the run itself went is the reporter's to add."""
-    site_map = outcomes.site_map
-    own = sorted((m for m in site_map.members.values() if m.role == "targeted"), key=lambda m: m.node.id)
-    pages = [snapshot.pages[member.id] for member in own if member.id in snapshot.pages]
-    skipped = [
-        (file_result(page.id, file, skip.reason), skip.setting)
-        for page in pages
-        for file in page.files
-        if not file.path and (skip := find_skip(file, settings.attachments))
-    ]
-    macros: Counter[str] = Counter()
-    for page in pages:
-        if page.unknown_macros:
-            macros.update(dict(page.unknown_macros))
-    return ExportResult(
-        output_dir=location,
-        mode=settings.crawl.mode,
-        dry_run=settings.crawl.dry_run,
-        counts=Counts(
-            pages=len(pages),
-            attachments=sum(bool(file.path) for page in pages for file in page.files),
-            comments=sum(page.comment_count for page in pages),
-            pages_written=len(outcomes.written),
-            pages_left_out=len(site_map.selection.left_out),
+
+class Totals:
+    """Gathers what each part holds for the run's targets, and makes the result once."""
+
+    def __init__(self, location: str, crawl: CrawlSettings) -> None:
+        self.mode: str = crawl.mode
+        self.spaces: list[SpaceNote] = []
+        self._location = location
+        self._dry_run = crawl.dry_run
+        self._counts: Counter[str] = Counter()
+        self._changes: dict[tuple[str, str, bool], Change] = {}
+        self._left_out: Counter[tuple[Literal["space", "page", "attachment"], str]] = Counter()
+        self._omits_comments = False
+        self._excluded_spaces: list[SpaceNote] = []
+        self._skipped: list[FileResult] = []
+        self._restricted: list[PageNote] = []
+        self._not_exported: list[PageNote] = []
+        self._macros: Counter[str] = Counter()
+        self._counted_spaces: set[str] = set()
+        self._links: dict[str, tuple[list[PageNote], list[PageNote]]] = {}
+        """By page: its unresolved links, and those that lead to the site."""
+        self._surveys: dict[tuple[Literal["used", "partly used", "not used"], str], None] = {}
+
+    def leave_out_space(self, note: SpaceNote, setting: str) -> None:
+        self._excluded_spaces.append(note)
+        self._left_out["space", setting] += 1
+
+    def add_changes(self, changes: Iterable[Change]) -> None:
+        """A part that is committed twice reports its first changes again, as no one has been told of them."""
+        self._changes.update(((each.kind, each.id, each.action == "removed"), each) for each in changes)
+
+    def add_part(
+        self,
+        outcomes: Outcomes,
+        snapshot: Snapshot,
+        changes: Iterable[Change],
+        hints: Hints,
+        settings: Settings,
+    ) -> None:
+        selection, pages = outcomes.site_map.selection, snapshot.pages
+        own = sorted(
+            (m for m in outcomes.site_map.members.values() if m.role == "targeted"), key=lambda m: m.id
+        )
+        self.add_changes(changes)
+        # A page that was counted may be written again when its space's links are mended.
+        again = {
+            key for key in outcomes.written & pages.keys() if pages[key].space_id in self._counted_spaces
+        }
+        for key in again:
+            self._add_links(pages[key])
+        self._counted_spaces.update(member.space.id for member in own)
+        self._counts.update(
+            pages_written=len(outcomes.written if own else outcomes.written - again),
+            pages_left_out=len(selection.left_out),
             attachments_downloaded=outcomes.downloads,
-            attachments_skipped=len(skipped),
             bytes_downloaded=outcomes.downloaded_bytes,
-        ),
-        changes=changes,
-        skipped_files=tuple(file for file, _ in skipped),
-        restricted=tuple(PageNote(p.id, p.title, p.restriction) for p in pages if p.restriction),
-        not_exported=tuple(
-            PageNote(m.id, m.node.title, m.node.kind)
-            for m in own
-            if not m.node.has_body and m.node.kind != "folder"
-        ),
-        unresolved_links=tuple(PageNote(p.id, p.title, link) for p in pages for link in p.unresolved_links),
-        site_links=tuple(PageNote(p.id, p.title, url) for p in pages for url in p.site_links),
-        unknown_macros=dict(macros.most_common()),
-        left_out=tuple(_left_out(site_map.selection.left_out.values(), (s for _, s in skipped), settings)),
-    )
+        )
+        self._left_out.update(("page", setting) for setting in selection.left_out.values())
+        self._omits_comments |= not settings.crawl.comments
+        for member in own:
+            if page := pages.get(member.id):
+                self._add_page(page, settings)
+            elif not member.node.has_body and member.node.kind != "folder":
+                self._not_exported.append(PageNote(member.id, member.node.title, member.node.kind))
+        # A part that had nothing to survey gives no reason.
+        if hints.survey == "used" or hints.survey_note:
+            self._surveys[hints.survey, hints.survey_note] = None
 
+    def result(self, versions_committed: int = 0) -> ExportResult:
+        uses = {use for use, _ in self._surveys} or {"not used"}
+        notes = [note for _, note in self._surveys if note]
+        if len(notes) > _MOST_SURVEY_NOTES:
+            notes[_MOST_SURVEY_NOTES:] = [f"and so for {len(notes) - _MOST_SURVEY_NOTES:,} more spaces"]
+        return ExportResult(
+            self._location,
+            self.mode,
+            self._dry_run,
+            Counts(
+                **self._counts, attachments_skipped=len(self._skipped), versions_committed=versions_committed
+            ),
+            changes=tuple(self._with_moves()),
+            skipped_files=tuple(self._skipped),
+            restricted=tuple(self._restricted),
+            not_exported=tuple(self._not_exported),
+            unresolved_links=tuple(chain.from_iterable(links for links, _ in self._links.values())),
+            site_links=tuple(chain.from_iterable(links for _, links in self._links.values())),
+            unknown_macros=dict(self._macros.most_common()),
+            survey=uses.pop() if len(uses) == 1 else "partly used",
+            survey_note="; ".join(notes),
+            spaces=(*self.spaces, *self._excluded_spaces),
+            left_out=tuple(self._by_setting()),
+        )
 
-def _left_out(of_pages: Iterable[str], of_files: Iterable[str], settings: Settings) -> Iterator[LeftOut]:
-    """From the setting that excludes each page, and each file."""
-    yield from (LeftOut(setting, "page", count) for setting, count in sorted(Counter(of_pages).items()))
-    yield from (LeftOut(setting, "attachment", count) for setting, count in sorted(Counter(of_files).items()))
-    if not settings.crawl.comments:
-        yield LeftOut("CRAWLER_COMMENTS", "comment", None)
+    def _add_page(self, page: PageRecord, settings: Settings) -> None:
+        counts = self._counts
+        counts["pages"] += 1
+        counts["comments"] += page.comment_count
+        for file in page.files:
+            if file.path:
+                counts["attachments"] += 1
+            elif skip := find_skip(file, settings.attachments):
+                self._skipped.append(file_result(page.id, file, skip.reason))
+                self._left_out["attachment", skip.setting] += 1
+        if page.unknown_macros:
+            self._macros.update(dict(page.unknown_macros))
+        if page.restriction:
+            self._restricted.append(PageNote(page.id, page.title, page.restriction))
+        self._add_links(page)
+
+    def _add_links(self, page: PageRecord) -> None:
+        if page.unresolved_links or page.site_links or page.id in self._links:
+            self._links[page.id] = (
+                [PageNote(page.id, page.title, link) for link in page.unresolved_links],
+                [PageNote(page.id, page.title, url) for url in page.site_links],
+            )
+
+    def _by_setting(self) -> Iterator[LeftOut]:
+        for wanted in ("space", "page", "attachment"):
+            for (kind, setting), count in sorted(self._left_out.items()):
+                if kind == wanted:
+                    yield LeftOut(setting, kind, count)
+        if self._omits_comments:
+            yield LeftOut("CRAWLER_COMMENTS", "comment", None)
+
+    def _with_moves(self) -> Iterator[Change]:
+        """What left one space and came to another has moved. Removals come first, as a path can pass on."""
+        changes = self._changes
+        yield from (
+            c for (kind, key, gone), c in changes.items() if gone and (kind, key, False) not in changes
+        )
+        for (kind, key, gone), change in changes.items():
+            if not gone:
+                old = changes.get((kind, key, True))
+                yield replace(change, action="moved", old_path=old.path) if old else change

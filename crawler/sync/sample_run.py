@@ -47,7 +47,7 @@ async def sample_run(
     sample, checks = SampleRun(wants_file), []
     for number, each in enumerate(requests, 1):
         try:
-            inventory = await discover(source, each, nothing, crawl, tuple(request.aliases), Reporter(None))
+            inventory = await discover(source, each, nothing, crawl, Reporter(None))
         except (AuthError, RequestError) as error:
             if spaces is None:
                 outcome: Literal["refused", "failed"] = (

@@ -182,6 +182,8 @@ class _Selector:
             return self._as_recorded(record, "retained")
         if node is None or (node.has_body and not is_listable(node, self._crawl)):
             return None
+        if record.id in inventory.moved and not holds_text_of(record, self._banned):
+            return self._as_recorded(record, "pinned", inventory.moved[record.id])
         if unreached or inventory.unread_containers:
             return self._as_recorded(record, "retained")
         others = self._other_targets(record)
@@ -201,7 +203,7 @@ class _Selector:
             node,
             space,
             targets or record.targets,
-            "pinned" if may_be_restricted or not node.space_id else role,
+            "pinned" if may_be_restricted or space.is_superseded or not node.space_id else role,
             labels=record.labels,
             labels_unread="labels" in record.sync.pending or not record.space_id,
             restriction=record.restriction,

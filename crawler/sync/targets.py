@@ -1,6 +1,6 @@
 """From what the user typed to the spaces and pages that it names."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 
 from msgspec import Struct
 
@@ -11,9 +11,14 @@ from crawler.model import Node, Space
 from crawler.names import fold
 from crawler.result import Problem
 from crawler.settings import Settings
+from crawler.sinks.protocol import Store
+from crawler.state.records import page_target, space_target
 from crawler.state.snapshot import Record, Snapshot
 from crawler.sync.discover.explorer import Explorer
 from crawler.sync.discover.inventory import Targets
+from crawler.sync.report import Reporter
+
+_NOT_LISTED = "The site no longer lists it: it was deleted, or closed to this account."
 
 
 class Request(Struct, frozen=True):
@@ -25,6 +30,10 @@ class Request(Struct, frozen=True):
     roots: Sequence[Node] = ()
     aliases: Sequence[str] = ()
     """Other base URLs, under which a target may name the site's pages. They are never asked."""
+    whole_site: bool = False
+    """Whether a new export gets a part for each space: `--all`, or a site export with no choice of spaces."""
+    takes_moved_pages: Callable[[Space], bool] | None = None
+    """Whether a page that moved to this space stays until it is written there. None: if a target has it."""
 
     @property
     def in_the_clear(self) -> bool:
@@ -43,13 +52,28 @@ def read_request(given: str | Sequence[str] | None, settings: Settings) -> Reque
     seeds = settings.crawl.seeds if given is None else []
     targets = read_targets(settings.confluence.space if given is None else given)
     if given is None and settings.crawl.all_spaces:
-        return Request(site_url([*filter(is_url, targets), *seeds], settings))
+        return Request(
+            site_url([*filter(is_url, targets), *seeds], settings),
+            aliases=settings.confluence.aliases,
+            whole_site=True,
+        )
     if not targets and not seeds:
         raise SettingsError(
             "Nothing to export: set CONFLUENCE_SPACE to a space key, give a space or page URL, or add --all."
         )
     url = site_url([*filter(is_url, targets), *seeds], settings)
-    return Request(url, targets, seeds, aliases=settings.confluence.aliases)
+    return Request(
+        url, targets, seeds, aliases=settings.confluence.aliases, whole_site=settings.crawl.all_spaces
+    )
+
+
+def read_page_request(given: object, settings: Settings) -> Request:
+    markdown_options(settings)
+    target = str(given).strip() if isinstance(given, str | int) else ""
+    if not (is_url(target) or (target.isascii() and target.isdecimal())):
+        raise SettingsError("Name the page by its URL, or by its id, which is a number.")
+    url = site_url([target] if is_url(target) else [], settings)
+    return Request(url, [target], aliases=settings.confluence.aliases)
 
 
 def markdown_options(settings: Settings) -> Options:
@@ -86,14 +110,18 @@ def shown(url: str) -> str:
 
 
 async def resolve_targets(
-    request: Request, explorer: Explorer, previous: Snapshot, *, with_listings: bool = True
-) -> tuple[Targets, list[Problem]]:
+    request: Request,
+    explorer: Explorer,
+    previous: Snapshot,
+    reporter: Reporter,
+    *,
+    with_listings: bool = True,
+) -> Targets:
     """A target that the export already holds, and that cannot be read now, fails alone."""
     spaces, roots = list(request.spaces), list(request.roots)
     seeds: list[Node] = []
     seed_ids: list[str] = []
-    errors: list[CrawlerError] = []
-    failures: list[Problem] = []
+    unread: dict[str, CrawlerError] = {}
 
     async def add_target(address: Address, target: str) -> None:
         found = await _space_or_node(address, target, explorer, previous)
@@ -119,8 +147,8 @@ async def resolve_targets(
             if (held := find_in(previous, address)) is None:
                 raise
             await explorer.confirm_identity()
-            errors.append(error)
-            failures.append(unreadable(held, shown(target), error))
+            unread[(space_target if isinstance(held, Space) else page_target)(held.id)] = error
+            reporter.report(failures=[unreadable(held, shown(target), error)])
             if add is add_seed:
                 seed_ids.append(held.id)
 
@@ -133,10 +161,28 @@ async def resolve_targets(
     await explorer.look_up({address.id for address in addresses.values() if address.id}, needed=True)
     for seed, address in addresses.items():
         await attempt(add_seed, address, seed)
-    # With nothing to go on with, a refusal or an outage is the run's own.
-    if not (spaces or roots or seeds) and errors and not any(isinstance(e, SettingsError) for e in errors):
+    for old in superseded(previous.spaces, spaces).values():
+        explorer.spaces[old.id], unread[space_target(old.id)] = old, SettingsError(_NOT_LISTED)
+        reporter.report(failures=[unreadable(old, old.key)])
+    return Targets(spaces, roots, seeds, seed_ids, unread)
+
+
+def superseded(held: Collection[Space], found: Collection[Space]) -> dict[str, Space]:
+    """By id: the held spaces whose key another space has taken, each under a key of its own."""
+    ids, keys = {space.id for space in found}, {space.key.casefold() for space in found}
+    lost = (old for old in held if old.id not in ids and old.former_key.casefold() in keys)
+    return {old.id: old.superseded() for old in lost}
+
+
+def require_something_read(errors: Sequence[CrawlerError], store: Store) -> None:
+    """For a run that could read none of its targets: a refusal or an outage is then the run's own.
+
+    A stream goes on after a refusal, to say that the pages which it holds are no longer to be shown.
+    """
+    if not errors or any(isinstance(error, SettingsError) for error in errors):
+        return
+    if not (store.spaces and store.style(None).standalone and isinstance(errors[0], AuthError)):
         raise errors[0]
-    return Targets(spaces, roots, seeds, seed_ids), failures
 
 
 async def resolve_exclusions(given: Sequence[str], aliases: Sequence[str], explorer: Explorer) -> set[str]:
@@ -180,10 +226,13 @@ def find_in(snapshot: Snapshot, address: Address) -> Space | Record | None:
     )
 
 
-def unreadable(held: Space | Record, target: str, cause: CrawlerError) -> Problem:
+def unreadable(held: Space | Record, target: str, cause: CrawlerError | None = None) -> Problem:
     advice = f"If it is gone for good, run `forget {target}`, and leave it out from then on."
     if isinstance(held, Space):
-        return Problem("space", f"The space {held.key} was not read, and keeps its files. {cause} {advice}")
+        return Problem(
+            "space",
+            f"The space {held.key} was not read, and keeps its files. {cause or _NOT_LISTED} {advice}",
+        )
     return Problem("page", f"This target was not read. {cause} {advice}", held.id, held.title)
 
 

@@ -111,7 +111,7 @@ def test_a_bug_is_one_line_without_the_signature_of_a_url(fails, run, monkeypatc
     async def broken(*_, **__):
         raise KeyError("/file?signature=" + "abc")
 
-    monkeypatch.setattr("crawler.api.export_space", broken)
+    monkeypatch.setattr("crawler.cli.commands.export_space", broken)
     assert "Unexpected KeyError" in fails(1)
     verbose = run("--verbose").err
     assert "in broken" in verbose

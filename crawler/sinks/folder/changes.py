@@ -10,7 +10,7 @@ import anyio
 import msgspec
 from anyio.to_thread import run_sync
 
-from crawler.result import Change, ExportResult
+from crawler.result import REPORT_VERSION, Change, ExportResult
 from crawler.sinks.folder.disk import Disk, explained
 from crawler.state.records import PageRecord
 from crawler.tasks import as_guest
@@ -111,6 +111,27 @@ def write_unreported(disk: Disk, changes: Sequence[Change]) -> Path | None:
     return disk.state_file(_UNREPORTED)
 
 
+def located(disk: Disk, message: str) -> str:
+    """A warning about one space of a whole site says which."""
+    return f"In {disk.prefix}: {message}" if disk.prefix else message
+
+
+def warnings_file(disk: Disk) -> Path:
+    return disk.top.state_file(f"warnings/{_UNREPORTED}")
+
+
+def keep_warning(disk: Disk, message: str) -> None:
+    """For a warning that a later run could not find out again. It is repeated until a run has returned it."""
+    (path := warnings_file(disk)).parent.mkdir(exist_ok=True)
+    with path.open("ab") as file:
+        file.write(msgspec.json.encode(located(disk, message)) + b"\n")
+
+
+def kept_warnings(disk: Disk) -> Iterator[str]:
+    with suppress(OSError, msgspec.DecodeError), warnings_file(disk).open("rb") as lines:
+        yield from (msgspec.json.decode(line, type=str) for line in lines)
+
+
 async def mark_reported(files: Sequence[Path]) -> None:
     """The last thing that a run awaits. If even this is cancelled, the changes stay unreported."""
     if not files:
@@ -133,6 +154,13 @@ def _rename(files: Iterable[Path], old: str, new: str) -> None:
 async def write_report(disk: Disk, result: ExportResult) -> None:
     with explained("the report"):
         await run_sync(disk.write_state_file, "report.json", encode_report(result))
+
+
+def write_unfinished_report(disk: Disk, error: str) -> None:
+    """Blocking. Until a run has a result, its report must not be the last run's."""
+    report = {"report_version": REPORT_VERSION, "complete": False, "error": error}
+    with explained("the report"):
+        disk.write_state_file("report.json", [msgspec.json.format(msgspec.json.encode(report)), b"\n"])
 
 
 def encode_report(result: ExportResult) -> Iterator[bytes]:

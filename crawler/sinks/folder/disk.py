@@ -63,13 +63,13 @@ class Disk:
         self._serial = itertools.count()
         self.prefix = ""
         """Leads from the export folder to `root`, which in a whole-site folder is a space's directory."""
-        self._top = self
+        self.top = self
         self._state_prefix = ""
 
     def part(self, prefix: str, state_prefix: str) -> "Disk":
         """The directory at `prefix`, with its state below this folder's."""
         part = Disk(Path(self.locate(f"{prefix}any")).parent)
-        part.prefix, part._top, part._state_prefix = prefix, self, state_prefix
+        part.prefix, part.top, part._state_prefix = prefix, self, state_prefix
         return part
 
     def locate(self, path: str) -> str:
@@ -89,8 +89,8 @@ class Disk:
 
     def state_file(self, name: str) -> Path:
         path = f"{STATE_DIRECTORY}/{self._state_prefix}{name}"
-        self._top._require_inside(path, path)
-        return self._top.root / path
+        self.top._require_inside(path, path)
+        return self.top.root / path
 
     def write_state_file(self, name: str, chunks: Iterable[bytes]) -> None:
         target = self.state_file(name)
@@ -150,7 +150,7 @@ class Disk:
         directory.mkdir(exist_ok=True)
 
     def temporary_name(self) -> str:
-        return f"{self._top._prefix}{STATE_DIRECTORY}/tmp/{next(self._top._serial)}"
+        return f"{self.top._prefix}{STATE_DIRECTORY}/tmp/{next(self.top._serial)}"
 
     @contextmanager
     def staged(self, chunks: Iterable[bytes], *, durable: bool = False) -> Iterator[str]:

@@ -10,6 +10,7 @@ from functools import cached_property
 from crawler.clock import now
 from crawler.errors import FileError
 from crawler.names import fold
+from crawler.sinks.folder.changes import keep_warning
 from crawler.sinks.folder.disk import Disk, explained
 from crawler.sinks.folder.journal import FileEntry, PageWritten
 from crawler.sinks.folder.page_file import opening
@@ -73,7 +74,9 @@ class Edits:
         with explained(path, FileError):
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(self._disk.locate(path), copy)
-        self._messages.append(f"{path} {why}. Its old content is kept in {copy}")
+            message = f"{path} {why}. Its old content is kept in {copy}"
+            keep_warning(self._disk, message)
+        self._messages.append(message)
 
     def _page_of(self, entry: PageWritten) -> bytes | None:
         """A run that was killed, in a checkout that kept its files but not its journal, leaves such files."""

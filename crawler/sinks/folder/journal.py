@@ -79,6 +79,7 @@ class Journal:
 
     def read(self) -> list[JournalEntry]:
         """The entries that hold. The first `append` cuts off whatever follows them."""
+        self._length = 0
         if not self._path.exists():
             return []
         entries: list[JournalEntry] = []

@@ -71,8 +71,20 @@ def lock_folder(root: Path, crawl: CrawlSettings, held: ExitStack) -> Disk:
 
 def open_folder(disk: Disk, crawl: CrawlSettings, held: ExitStack) -> OpenFolder:
     """Blocking."""
-    journal, intact = Journal(disk), IntactFiles(disk)
-    held.callback(journal.close)
+    held.callback((journal := Journal(disk)).close)
+    return _read_folder(disk, journal, crawl)
+
+
+def reopen_folder(folder: OpenFolder, crawl: CrawlSettings) -> OpenFolder:
+    """Blocking. As a commit has left it."""
+    folder.journal.close()
+    again = _read_folder(folder.disk, folder.journal, crawl)
+    again.state.site = folder.state.site
+    return again
+
+
+def _read_folder(disk: Disk, journal: Journal, crawl: CrawlSettings) -> OpenFolder:
+    intact = IntactFiles(disk)
     state = read_state(disk, journal, crawl)
     with explained(disk.root):
         state.damaged = intact.damaged(state.expected())

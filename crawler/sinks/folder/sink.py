@@ -31,7 +31,7 @@ from crawler.sinks.folder.profiles import GIT_ATTRIBUTES, PROFILES, Profile
 from crawler.sinks.folder.redirects import REDIRECTS, encode_redirects
 from crawler.sinks.folder.strays import find_strays, other_pages, proven_stale
 from crawler.sinks.folder.writer import FolderWriter
-from crawler.sinks.protocol import BuiltPage, Download, Ending, Stored, Style
+from crawler.sinks.protocol import BuiltPage, CommitInput, Download, Sink, Stored, Style
 from crawler.state.records import FileRecord, Manifest, PageRecord
 from crawler.state.snapshot import Snapshot
 from crawler.tasks import compute
@@ -51,11 +51,10 @@ def previous_of(disk: Disk, state: FolderState, site: str, profile: Profile) -> 
     return state.snapshot()
 
 
-class FolderSink:
+class FolderSink(Sink):
     def __init__(
         self, folder: OpenFolder, site: str, profile: Profile, settings: Settings, warn: Callable[[str], None]
     ) -> None:
-        self.location = str(folder.disk.root)
         self.style = style_of(profile, site)
         self.previous = previous_of(folder.disk, folder.state, site, profile)
         self.unreported: list[Path] = []
@@ -78,6 +77,9 @@ class FolderSink:
     async def move_file(self, page_id: str, old_path: str, file: FileRecord) -> None:
         await self._writer.move(FileSaved(page_id, file), old_path)
 
+    async def copy_file(self, page_id: str, old_path: str, file: FileRecord) -> bool:
+        return await self._writer.copy(FileSaved(page_id, file), old_path)
+
     async def comment_section(self, record: PageRecord) -> bytes | None:
         content = await run_sync(self._disk.read, record.local_path)
         if content is not None and sha256(content) != record.sha256:
@@ -97,14 +99,14 @@ class FolderSink:
             self._pass_on_messages()
         return Stored(record, changed=not in_place)
 
-    async def commit(self, ending: Ending) -> tuple[Change, ...]:
-        return await self.commit_with(ending, await compute(self._generated_texts, ending))
+    async def commit(self, done: CommitInput) -> tuple[Change, ...]:
+        return await self.commit_with(done, await compute(self._generated_texts, done))
 
-    async def commit_with(self, ending: Ending, texts: Mapping[str, str]) -> tuple[Change, ...]:
+    async def commit_with(self, done: CommitInput, texts: Mapping[str, str]) -> tuple[Change, ...]:
         """`texts` are the index and its like, by path."""
         generated = await self._write_generated(texts)
         with explained(self._disk.root / MANIFEST):
-            changes, messages = await run_sync(self._commit, ending, generated)
+            changes, messages = await run_sync(self._commit, done, generated)
         self._pass_on_messages()
         for message in messages:
             self._warn(message)
@@ -141,8 +143,8 @@ class FolderSink:
         for message in self._edits.messages():
             self._warn(message)
 
-    def _generated_texts(self, ending: Ending) -> Mapping[str, str]:
-        texts, snapshot = self._profile.index_texts(ending.listings), ending.snapshot
+    def _generated_texts(self, done: CommitInput) -> Mapping[str, str]:
+        texts, snapshot = self._profile.index_texts(done.listings), done.snapshot
         if self._profile.redirects:
             texts[REDIRECTS] = encode_redirects(
                 self._site, snapshot.spaces, snapshot.pages.values(), self._disk.prefix
@@ -160,18 +162,18 @@ class FolderSink:
                 self._warn(str(error))
         return {path: state.generated[path] for path in texts if path in state.generated}
 
-    def _commit(self, ending: Ending, generated: dict[str, str]) -> tuple[tuple[Change, ...], list[str]]:
+    def _commit(self, done: CommitInput, generated: dict[str, str]) -> tuple[tuple[Change, ...], list[str]]:
         """Blocking."""
         state, profile = self._state, self._profile
         starters = {
             path: state.manifest.starters.get(path) or sha256(text.encode())
             for path, text in profile.starters.items()
         }
-        manifest = next_manifest(state.manifest, ending.snapshot, self._site, profile, generated, starters)
+        manifest = next_manifest(state.manifest, done.snapshot, self._site, profile, generated, starters)
         if manifest != state.manifest:
-            stamp_times(manifest, self._started_at, self._crawl.mode, successful=not ending.had_failures)
+            stamp_times(manifest, self._started_at, self._crawl.mode, successful=not done.had_failures)
         named = {path for path, _ in named_files(manifest.pages, generated)}
-        messages = [] if state.is_site_root else self._deal_with_strays(ending)
+        messages = [] if state.is_site_root else self._deal_with_strays(done)
         retired = self._retire(named, messages)
         restored = self.previous.damaged_paths - state.damaged
         changes = changes_between(
@@ -195,10 +197,10 @@ class FolderSink:
             if path not in self._profile.starters and self._disk.sha256(path) == first_hash
         }
 
-    def _deal_with_strays(self, ending: Ending) -> list[str]:
-        known_ids = self._state.known_ids() | ending.decided_ids
+    def _deal_with_strays(self, done: CommitInput) -> list[str]:
+        known_ids = self._state.known_ids() | done.decided_ids
         strays = find_strays(self._disk, self._site, self._state.owned, known_ids)
-        stale = proven_stale(strays, ending) if self._crawl.rebuild else set()
+        stale = proven_stale(strays, done) if self._crawl.rebuild else set()
         messages = []
         for stray in strays:
             try:
@@ -226,6 +228,10 @@ class DryRunSink(FolderSink):
 
     async def move_file(self, page_id: str, old_path: str, file: FileRecord) -> None:
         self._state.apply(FileSaved(page_id, file))
+
+    async def copy_file(self, page_id: str, old_path: str, file: FileRecord) -> bool:
+        await self.move_file(page_id, old_path, file)
+        return True
 
     async def _write(self, entry: FileEntry, content: bytes | None) -> None:
         def look() -> None:

@@ -55,7 +55,7 @@ def lying_spaces(disk: Disk) -> Iterator[tuple[str, Manifest]]:
 
 
 def _names(space: Space) -> tuple[str, str]:
-    name = slug(space.key, LONGEST_NAME)
+    name = slug(space.former_key, LONGEST_NAME)
     if name in _RESERVED or is_device_name(name):
         name += "-space"
     return name, f"{name}-{space.id}"

@@ -4,7 +4,6 @@ import random
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from functools import partial
-from pathlib import Path
 
 from anyio.to_thread import run_sync
 from msgspec import structs
@@ -17,7 +16,13 @@ from crawler.model import Space
 from crawler.result import Change
 from crawler.settings import Settings
 from crawler.settings.sections import CrawlSettings
-from crawler.sinks.folder.changes import moved_with_directory, read_unreported, write_unreported
+from crawler.sinks.folder.changes import (
+    located,
+    moved_with_directory,
+    read_unreported,
+    warnings_file,
+    write_unreported,
+)
 from crawler.sinks.folder.disk import Disk, explained
 from crawler.sinks.folder.journal import Journal
 from crawler.sinks.folder.manifest import MANIFEST, encode_manifest
@@ -27,13 +32,14 @@ from crawler.sinks.folder.opening import (
     open_folder,
     read_state,
     refuse_part_of_site,
+    reopen_folder,
     require_same_site,
 )
 from crawler.sinks.folder.profiles import Contents, Profile
 from crawler.sinks.folder.sink import FolderSink, folder_sink, previous_of, style_of
 from crawler.sinks.folder.space_directories import lying_spaces, move_directory, new_directory, space_disk
 from crawler.sinks.folder.verification import is_export
-from crawler.sinks.protocol import Ending, Listing, Sink, Style
+from crawler.sinks.protocol import CommitInput, Listing, Sink, Store, Style
 from crawler.state.records import SITE_FORMAT_VERSION
 from crawler.state.snapshot import Snapshot
 from crawler.tasks import compute
@@ -55,7 +61,7 @@ def open_root(disk: Disk, crawl: CrawlSettings, held: ExitStack) -> OpenFolder:
     return folder
 
 
-def is_site_folder(folder: OpenFolder, *, wanted: bool) -> bool:
+def _is_site_folder(folder: OpenFolder, *, wanted: bool) -> bool:
     """Whether a run treats the folder as a whole site's. The two kinds are never mixed. Blocking."""
     state, root = folder.state, folder.disk.root
     refuse_part_of_site(root, state.manifest)
@@ -72,17 +78,74 @@ def is_site_folder(folder: OpenFolder, *, wanted: bool) -> bool:
     return False
 
 
-class SiteFolder:
+class FolderStore(Store):
+    """A folder of chosen targets."""
+
+    whole_site = False
+
     def __init__(
         self, root: OpenFolder, site: str, profile: Profile, settings: Settings, warn: Callable[[str], None]
     ) -> None:
         """Blocking."""
         require_same_site(root.disk.root, root.state.site, site)
+        self.location = str(root.disk.root)
+        self.spaces = root.state.manifest.spaces
+        self.unreported = [warnings_file(root.disk)]
+        """What to hand to `mark_reported`, once the caller is sure to get the result."""
         self._root, self._disk = root, root.disk
         self._site = site
         self._profile = profile
         self._settings = settings
         self._warn = warn
+        self._unopened: FolderSink | None = None
+        self._is_root_used = False
+
+    def style(self, space: Space | None) -> Style:
+        return style_of(self._profile, self._site)
+
+    async def previous(self, space: Space | None) -> Snapshot:
+        return (await self._root_sink()).previous
+
+    @asynccontextmanager
+    async def open(self, space: Space | None, warn: Callable[[str], None]) -> AsyncIterator[Sink]:
+        sink, self._unopened = await self._root_sink(), None
+        yield sink
+        self.unreported += sink.unreported
+
+    async def _root_sink(self) -> FolderSink:
+        def make() -> FolderSink:
+            if self._is_root_used:
+                self._root = reopen_folder(self._root, self._settings.crawl)
+            self._is_root_used = True
+            return folder_sink(self._root, self._site, self._profile, self._settings, self._warn)
+
+        self._unopened = self._unopened or await run_sync(make)
+        return self._unopened
+
+
+def folder_store(
+    root: OpenFolder,
+    site: str,
+    profile: Profile,
+    settings: Settings,
+    warn: Callable[[str], None],
+    *,
+    whole_site: bool,
+) -> FolderStore:
+    """Blocking. `whole_site` decides only for a new folder."""
+    kind = SiteFolder if _is_site_folder(root, wanted=whole_site) else FolderStore
+    return kind(root, site, profile, settings, warn)
+
+
+class SiteFolder(FolderStore):
+    """A folder like the one above for each space, under one small manifest."""
+
+    whole_site = True
+
+    def __init__(
+        self, root: OpenFolder, site: str, profile: Profile, settings: Settings, warn: Callable[[str], None]
+    ) -> None:
+        super().__init__(root, site, profile, settings, warn)
         self._names = dict(root.state.manifest.directories or {})
         self._spaces = {space.id: space for space in root.state.manifest.spaces if space.id in self._names}
         for name, manifest in () if root.state.is_site_root else lying_spaces(root.disk):
@@ -90,17 +153,14 @@ class SiteFolder:
             self._names[space.id], self._spaces[space.id] = name, space
         self._taken = set(self._names.values())
         self._listings: dict[str, list[Listing]] = {}
-        self.location = str(root.disk.root)
-        self.spaces: Sequence[Space] = list(self._spaces.values())
+        self.spaces = tuple(self._spaces.values())
         self.run_number = self._count_run()
-        self.unreported: list[Path] = []
-        """As in `FolderSink`."""
 
     def directory(self, space: Space) -> str:
         return f"{self._profile.layout.root}{self._names[space.id]}/"
 
-    def style(self, space: Space) -> Style:
-        return style_of(self._space_profile(space), self._site)
+    def style(self, space: Space | None) -> Style:
+        return style_of(self._space_profile(space) if space else self._profile, self._site)
 
     async def assign_directories(self, spaces: Iterable[Space]) -> None:
         def assign() -> None:
@@ -113,7 +173,9 @@ class SiteFolder:
         with explained(self._disk.root):
             await run_sync(assign)
 
-    async def previous(self, space: Space) -> Snapshot:
+    async def previous(self, space: Space | None) -> Snapshot:
+        assert space
+
         def read() -> Snapshot:
             disk = self._space_disk(space)
             state = read_state(disk, Journal(disk), self._settings.crawl)
@@ -132,7 +194,8 @@ class SiteFolder:
             await run_sync(self._follow_profile)
 
     @asynccontextmanager
-    async def open(self, space: Space, warn: Callable[[str], None]) -> AsyncIterator[Sink]:
+    async def open(self, space: Space | None, warn: Callable[[str], None]) -> AsyncIterator[Sink]:
+        assert space
         async with holding(partial(self._open, space, warn)) as sink:
             yield sink
             self.unreported += sink.unreported
@@ -141,21 +204,23 @@ class SiteFolder:
         if self._profile.lists_every_page:
             self._listings[space.id] = [below(listing, self._names[space.id]) for listing in listings]
 
-    async def commit(self, *, had_failures: bool) -> tuple[Change, ...]:
+    async def finish(self, *, had_failures: bool) -> tuple[Change, ...]:
         if not self._settings.crawl.dry_run:
             await run_sync(self._drop_unreached)
         spaces = self._sorted_spaces()
         listings = [listing for space in spaces for listing in self._listings.get(space.id, ())]
         texts = await compute(root_texts, self._profile, {s: self._names[s.id] for s in spaces}, listings)
-        sink = await run_sync(folder_sink, self._root, self._site, self._profile, self._settings, self._warn)
-        changes = await sink.commit_with(Ending(Snapshot(spaces), (), had_failures, frozenset(), ()), texts)
+        sink = await self._root_sink()
+        changes = await sink.commit_with(
+            CommitInput(Snapshot(spaces), (), had_failures, frozenset(), ()), texts
+        )
         self.unreported += sink.unreported
         return changes
 
     async def remove(self, space: Space) -> tuple[Change, ...]:
         """Take a space out with all its files. The next export reports that too."""
         async with holding(partial(self._open, space, self._warn)) as sink:
-            changes = await sink.commit(Ending(Snapshot(), (), False, frozenset(), ()))
+            changes = await sink.commit(CommitInput(Snapshot(), (), False, frozenset(), ()))
         if not self._settings.crawl.dry_run:
             await run_sync(self._remove_directory, space, changes)
         del self._spaces[space.id]
@@ -169,9 +234,7 @@ class SiteFolder:
         folder.state.site = self._site
         folder.state.manifest.format_version, folder.state.manifest.part_of_site = SITE_FORMAT_VERSION, True
         profile, settings = self._space_profile(space), self._settings
-        return folder_sink(
-            folder, self._site, profile, settings, lambda text: warn(f"In {disk.prefix}: {text}")
-        )
+        return folder_sink(folder, self._site, profile, settings, lambda text: warn(located(disk, text)))
 
     def _space_profile(self, space: Space) -> Profile:
         return self._profile.for_one_space(self.directory(space))

@@ -16,7 +16,7 @@ from crawler.sinks.folder.layouts import TITLE_SLUG_LENGTHS, is_name_for
 from crawler.sinks.folder.manifest import MANIFEST
 from crawler.sinks.folder.page_file import OPENING
 from crawler.sinks.folder.profiles import PROFILES
-from crawler.sinks.protocol import Ending
+from crawler.sinks.protocol import CommitInput
 
 _ATTACHMENT_DIRECTORIES = {profile.layout.attachments for profile in PROFILES.values()}
 _ATTACHMENT_NAME = re.compile(r"(\d+)_.")
@@ -54,20 +54,20 @@ def other_pages(disk: Disk, site: str, state: FolderState) -> dict[str, str]:
     return {path: page.page_id if page else "" for path, page in pages.items()}
 
 
-def proven_stale(strays: Collection[Stray], ending: Ending) -> set[Stray]:
+def proven_stale(strays: Collection[Stray], done: CommitInput) -> set[Stray]:
     """Those of which this run has seen that they are outdated, or do not belong in the export."""
-    snapshot = ending.snapshot
+    snapshot = done.snapshot
 
     def is_gone(stray: Stray) -> bool:
         is_listed = stray.page_id in snapshot.pages or stray.page_id in snapshot.failed_ids
-        return not is_listed and any(space.has_key(stray.space_key) for space in ending.whole_spaces)
+        return not is_listed and any(space.has_key(stray.space_key) for space in done.whole_spaces)
 
     def has_all_files(page_id: str) -> bool:
         page = snapshot.pages.get(page_id)
         return page is None or ("files" not in page.sync.pending and all(file.path for file in page.files))
 
     gone = {stray.page_id for stray in strays if stray.space_key and is_gone(stray)}
-    decided = (stray for stray in strays if stray.page_id in gone or stray.page_id in ending.decided_ids)
+    decided = (stray for stray in strays if stray.page_id in gone or stray.page_id in done.decided_ids)
     return {stray for stray in decided if stray.space_key or has_all_files(stray.page_id)}
 
 

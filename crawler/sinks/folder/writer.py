@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import os
+import shutil
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from functools import partial
 
@@ -66,6 +67,22 @@ class FolderWriter:
     async def move(self, entry: FileSaved, old_path: str) -> None:
         await run_sync(lambda: self._place(entry, self._disk.locate(old_path)))
         self._state.apply(entry)
+
+    async def copy(self, entry: FileSaved, old_path: str) -> bool:
+        """From a path that starts at the top of the export. False if that file is not as it was written."""
+
+        def copy() -> bool:
+            top = self._disk.top
+            if top.sha256(old_path) != entry.sha256:
+                return False
+            with explained(entry.path, FileError), self._disk.staged(()) as temporary:
+                shutil.copy(top.locate(old_path), temporary)
+                self._place(entry, temporary)
+            return True
+
+        if is_copied := await run_sync(copy):
+            self._state.apply(entry)
+        return is_copied
 
     def commit(self, manifest: Manifest, named: Collection[str], retired: Collection[str]) -> list[str]:
         """Write the manifest if it differs, then remove the `retired` paths. Blocking.

@@ -1,7 +1,18 @@
 """A consumer of items as a sink."""
 
 import dataclasses
-from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
+import random
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Collection,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
+from contextlib import asynccontextmanager
 from functools import lru_cache
 from typing import Self
 
@@ -9,14 +20,15 @@ import anyio
 from anyio.to_thread import run_sync
 from msgspec.structs import replace
 
+from crawler.clock import now
 from crawler.errors import CrawlerError, FileError, StateError
 from crawler.items import Failed, Item, Page, Removed
 from crawler.markdown import GITHUB
-from crawler.model import Node
+from crawler.model import Node, Space
 from crawler.result import Change
-from crawler.sinks.protocol import BuiltPage, Download, Ending, SpaceTree, Stored, Style
+from crawler.sinks.protocol import BuiltPage, CommitInput, Download, Sink, SpaceTree, Store, Stored, Style
 from crawler.sinks.stream.pages import PageMaker, aspect_digests, fingerprint
-from crawler.sinks.stream.state import SpaceEntry, StreamState, in_doubt
+from crawler.sinks.stream.state import CHANGED_AT, SpaceEntry, StreamState, in_doubt
 from crawler.state.digests import digest
 from crawler.state.records import FileRecord, PageRecord
 from crawler.state.snapshot import Snapshot
@@ -37,8 +49,7 @@ class Delivery:
         """`give` and `drain` are those of a `Channel`."""
         self.state = state
         self.failed_ids: set[str] = set()
-        self.read_space_ids: set[str] = set()
-        """The spaces of which this run has found a page to be up to date."""
+        self._started_at = now()
         self._give = give
         self._drain = drain
         self._turn = anyio.Lock()
@@ -83,6 +94,9 @@ class Delivery:
         await self._write(self.state.remember, entries)
 
     async def _hand_over(self, item: Item) -> None:
+        if started_at := self._started_at:
+            self._started_at = ""
+            await self._write(self.state.set_notes, {CHANGED_AT: started_at})
         if await self._give(item):
             await self._confirm()
 
@@ -111,7 +125,7 @@ def stream_style(site: str) -> Style:
     return Style(f"stream {site}", _ById(), GITHUB, standalone=True)
 
 
-class StreamSink:
+class StreamSink(Sink):
     def __init__(
         self,
         delivery: Delivery,
@@ -122,7 +136,6 @@ class StreamSink:
         everything: bool,
     ) -> None:
         """`previous` is what is held of `space_ids`. With `everything`, a page that is the same comes too."""
-        self.location = delivery.state.name
         self.style = stream_style(maker.site)
         self.previous = previous
         self._delivery = delivery
@@ -152,8 +165,11 @@ class StreamSink:
 
     async def fail_pages(self, failures: Sequence[Failed]) -> None:
         for failed in failures:
+            # A page that has moved may still be held in its old space.
             record = self._held(failed.id)
-            await self._delivery.failure(failed, record)
+            await self._delivery.failure(
+                failed, record or await run_sync(self._delivery.state.record, failed.id)
+            )
             if record:
                 self._newer[failed.id] = in_doubt(record)
 
@@ -170,13 +186,10 @@ class StreamSink:
         self._newer[item.id] = record
         return Stored(record, changed)
 
-    async def commit(self, ending: Ending) -> tuple[Change, ...]:
-        pages = ending.snapshot.pages
+    async def commit(self, done: CommitInput) -> tuple[Change, ...]:
+        pages = done.snapshot.pages
         await self.remove_pages((self.previous.pages.keys() | self._newer.keys()) - pages.keys())
-        await self._delivery.remember(self._last_entries(ending.snapshot))
-        self._delivery.read_space_ids.update(
-            pages[key].space_id for key in ending.decided_ids if key in pages
-        )
+        await self._delivery.remember(self._last_entries(done.snapshot))
         return tuple(self._changes.values())
 
     def _held(self, page_id: str) -> PageRecord | None:
@@ -195,3 +208,29 @@ class StreamSink:
         for key, withheld in snapshot.withheld.items():
             entries[withheld.space_id].withheld[key] = withheld
         yield from entries.values()
+
+
+class StreamStore(Store):
+    def __init__(self, delivery: Delivery, maker: PageMaker, *, whole_site: bool, everything: bool) -> None:
+        self.location, self.spaces, self.whole_site = delivery.state.name, delivery.state.spaces, whole_site
+        # It only chooses the space to start with, so a random one serves as well as a count.
+        self.run_number = random.SystemRandom().randrange(1 << 30)
+        self._delivery = delivery
+        self._maker = maker
+        self._everything = everything
+        self._unopened: Snapshot | None = None
+
+    def style(self, space: Space | None) -> Style:
+        return stream_style(self._maker.site)
+
+    async def previous(self, space: Space | None) -> Snapshot:
+        if space:
+            return await self._delivery.held([space.id])
+        self._unopened = self._unopened or await self._delivery.held(self._delivery.state.space_ids)
+        return self._unopened
+
+    @asynccontextmanager
+    async def open(self, space: Space | None, warn: Callable[[str], None]) -> AsyncIterator[Sink]:
+        previous, self._unopened = await self.previous(space), None
+        space_ids = [space.id] if space else self._delivery.state.space_ids
+        yield StreamSink(self._delivery, self._maker, previous, space_ids, everything=self._everything)

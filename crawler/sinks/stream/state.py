@@ -10,6 +10,7 @@ import sqlite3
 import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -26,6 +27,8 @@ from crawler.state.snapshot import Snapshot
 
 T = TypeVar("T")
 FORMAT_VERSION = 2
+CHANGED_AT = "changed_at"
+"""The note of when the last run that delivered anything began."""
 _APPLICATION_ID = int.from_bytes(b"CCrS", "big")
 _SMALLEST_PAGE = 512
 # `digests` has one for each name in `Page.changed`, of what the consumer is known to hold.
@@ -98,7 +101,8 @@ class StreamState:
                 for row in database.execute("SELECT containers, withheld FROM spaces WHERE id = ?", [key]):
                     containers |= decode(row[0], type=dict[str, ContainerRecord])
                     withheld |= decode(row[1], type=dict[str, WithheldRecord])
-        return Snapshot(tuple(filter(None, map(self._spaces.get, space_ids))), pages, containers, withheld)
+        spaces = tuple(filter(None, map(self._spaces.get, space_ids)))
+        return Snapshot(spaces, pages, containers, withheld, changed_at=self.note(CHANGED_AT, str) or "")
 
     def record(self, page_id: str) -> PageRecord | None:
         return self._value("SELECT record FROM pages WHERE id = ?", page_id, PageRecord)
@@ -180,6 +184,8 @@ class StreamState:
             if count < header.lines or not first.endswith(b"\n"):
                 raise _damaged(self.name, "it is cut short")
         self.bind(site)
+        written = datetime.fromtimestamp(os.fstat(file.fileno()).st_mtime, UTC)
+        self.set_notes({CHANGED_AT: f"{written:%Y-%m-%dT%H:%M:%SZ}"})
 
     def _fall_back_on(self, record: PageRecord, digests: Mapping[str, str]) -> None:
         self._database.execute(

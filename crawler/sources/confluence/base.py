@@ -33,7 +33,6 @@ from crawler.sources.protocol import (
     ContainerHints,
     Facts,
     Hints,
-    PageFinder,
     Questions,
     SampleRun,
     Source,
@@ -44,7 +43,6 @@ from crawler.tasks import together
 
 class BaseClient(Source):
     cloud: bool
-    page_finder: PageFinder
     bulk_lists: BaseLists
 
     def __init__(self, transport: Transport, settings: Settings, site: str) -> None:

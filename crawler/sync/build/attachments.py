@@ -162,6 +162,11 @@ class AttachmentSync:
                 if same.path != path:
                     await self._sink.move_file(node.id, same.path, file)
                 return file
+            for old in self._outcomes.site_map.files_elsewhere.get(node.id, ()):
+                if old.id == a.id and _has_same_bytes(old, attachment) and not self._full:
+                    copy = replace(file.as_received(old.size, old.sha256), path=path)
+                    if await self._sink.copy_file(node.id, old.path, copy):
+                        return copy
             expected = replace(file, path=path, exceeds=0, sha256=same.sha256 if same else "")
             return await self._save(attachment, expected)
         except _OverLimitError:

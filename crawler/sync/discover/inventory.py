@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence, Set
 
 from msgspec import Struct, field
 
+from crawler.errors import CrawlerError
 from crawler.model import Node, Space
 from crawler.state.records import CRAWL_TARGET, crawl_target, page_target, space_target
 
@@ -18,10 +19,12 @@ class Targets(Struct, frozen=True):
     """The pages from which links are followed."""
     seed_ids: Sequence[str] = ()
     """Also of the seeds that could not be read. A link crawl is known by its first."""
+    unread: Mapping[str, CrawlerError] = field(default_factory=dict)
+    """The targets that the export holds and that could not be read, by what the records call them."""
 
     @property
     def keys(self) -> set[str]:
-        """What the records call them."""
+        """What the records call the targets that were read."""
         keys = {*(space_target(space.id) for space in self.spaces), *(page_target(n.id) for n in self.roots)}
         return keys | {CRAWL_TARGET, crawl_target(self.seed_ids[0])} if self.seed_ids else keys
 
@@ -42,6 +45,8 @@ class Inventory(Struct, frozen=True):
     """By archived page or blog post inside the targets: the setting that keeps it off the listings."""
     previously_inside: Set[str] = frozenset()
     """What the export already holds inside the targets. Only this can be removed."""
+    moved: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By page that has left the targets for a place where the export will take it: the targets there."""
     absent_ids: Set[str] = frozenset()
     """What the export holds and keeps, although the source, being a copy, says nothing of it."""
     link_depths: Mapping[str, int] = field(default_factory=dict)

@@ -1,8 +1,9 @@
 """The first stage: listing the targets, and completing their trees."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Set
 
+from crawler.errors import AuthError, RequestError, SettingsError
 from crawler.model import Node
 from crawler.settings.sections import CrawlSettings
 from crawler.sources.protocol import Source
@@ -24,15 +25,13 @@ async def discover(
     request: Request,
     previous: Snapshot,
     crawl: CrawlSettings,
-    aliases: tuple[str, ...],
     reporter: Reporter,
 ) -> Inventory:
     explorer = Explorer(source, crawl)
-    targets, failures = await resolve_targets(request, explorer, previous)
-    reporter.report(failures=failures)
+    targets = await resolve_targets(request, explorer, previous, reporter)
     containers = ContainerFinder(explorer, previous.containers, crawl, reporter)
     links = LinkCrawl(source, explorer, containers, crawl, reporter)
-    aliases = (*aliases, *source.aliases)
+    aliases = (*request.aliases, *source.aliases)
     await links.follow(targets.seeds, aliases)
     absent = await _compare_copy(source, explorer, previous, crawl) if source.is_copy else set()
     inside = await _confirm_absences(explorer, targets, previous, absent, crawl, reporter)
@@ -53,6 +52,7 @@ async def discover(
         excluded_ids=await compute(_subtrees, excluded, explorer.nodes, wanted_by) if excluded else set(),
         unlisted=await find_unlisted(source, explorer, targets, links.passed_over, crawl),
         previously_inside=inside,
+        moved=await _moved(explorer, request, targets, previous, inside - wanted_by.keys()),
         absent_ids=absent - inside if crawl.allow_mass_delete else absent,
         link_depths=links.depths,
         all_links_followed=links.complete and len(targets.seeds) == len(targets.seed_ids),
@@ -99,6 +99,35 @@ async def _confirm_absences(
         # Paging by offset skips a row when another is deleted meanwhile.
         await explorer.look_up(unlisted)
     return inside
+
+
+async def _moved(
+    explorer: Explorer, request: Request, targets: Targets, previous: Snapshot, unwanted: Set[str]
+) -> dict[str, tuple[str, ...]]:
+    """The pages that now lie where another run, or another part of this one, will write them."""
+    nodes = [node for key in unwanted & previous.pages.keys() if (node := explorer.nodes.get(key))]
+    if takes := request.takes_moved_pages:
+        nodes = [node for node in nodes if node.space_id != previous.pages[node.id].space_id]
+        taken = set()
+        for space_id in {node.space_id for node in nodes}:
+            try:
+                is_taken = takes(await explorer.space_by_id(space_id))
+            except (AuthError, RequestError, SettingsError):
+                is_taken = True  # A page leaves only when the run knows where it went.
+            taken |= {space_id} if is_taken else set()
+        return {node.id: previous.pages[node.id].targets for node in nodes if node.space_id in taken}
+    if not nodes:
+        return {}
+    records = previous.records()
+    others = {key for record in records.values() for key in record.targets} - targets.keys
+    known = {key: record.node() for key, record in records.items()} | explorer.nodes
+
+    def new_targets(node: Node) -> set[str]:
+        above = (page_target(each.id) for each in ancestors(node, known))
+        return others & {space_target(node.space_id), *above}
+
+    moved = ((node.id, new_targets(node)) for node in nodes)
+    return {key: tuple(sorted(new)) for key, new in moved if not new <= {*records[key].targets}}
 
 
 def _inside_targets(records: Mapping[str, Record], targets: Targets, seen: Collection[str]) -> set[str]:

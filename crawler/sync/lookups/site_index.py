@@ -1,15 +1,18 @@
 """What the pages of one space may learn of a whole site's other spaces: enough for a link, and no text."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
 from crawler.model import Kind, Node, Space, Value
 from crawler.names import fold
 from crawler.state.digests import title_keys
-from crawler.state.records import FileRecord, WithheldRecord
+from crawler.state.records import FileRecord
+
+if TYPE_CHECKING:
+    from crawler.sync.outcomes import Outcomes
 
 
 class FarPage(NamedTuple):
@@ -32,12 +35,19 @@ class IndexedPage(Value, frozen=True, array_like=True):
     parent_id: str | None
     files: tuple[tuple[str, str, str, int, str, str], ...]
     """Id, name, media type, size, media id and path."""
+    is_targeted: bool
 
 
-def indexed(node: Node, path: str, labels: tuple[str, ...], files: Sequence[FileRecord]) -> IndexedPage:
-    state = (node.status, node.created_at, node.modified_at, labels, node.parent_id)
-    rows = tuple((f.id, f.name, f.media_type, f.size, f.file_id, f.path) for f in files)
-    return IndexedPage(node.space_id, node.kind, node.title, path, *state, rows)
+def _indexed_pages(outcomes: "Outcomes") -> Iterator[tuple[Node, IndexedPage]]:
+    for key, member in outcomes.site_map.members.items():
+        if member.node.has_body:
+            node, path = outcomes.node(key), outcomes.link_path(key)
+            state = (node.status, node.created_at, node.modified_at, member.labels, node.parent_id)
+            files = tuple(
+                (f.id, f.name, f.media_type, f.size, f.file_id, f.path) for f in outcomes.files(key)
+            )
+            is_targeted = member.role == "targeted"
+            yield node, IndexedPage(member.space.id, node.kind, node.title, path, *state, files, is_targeted)
 
 
 class SiteIndex:
@@ -52,6 +62,11 @@ class SiteIndex:
         self.by_title: dict[int, str] = {}
         """The ids, with spaces between them, by the hash of a title key: half the size of its text."""
         self.by_label: dict[str, list[str]] = defaultdict(list)
+        self.old_spaces: dict[str, set[str]] = {}
+        """By page: the spaces that hold it although their listing does not have it."""
+        self.arrived: set[str] = set()
+        """Those of these pages that are whole in their new space."""
+        self.left_out: set[str] = set()
         self.withheld: set[str] = set()
         self.withheld_by_title: dict[str, str] = {}
         self._pages: dict[str, bytes] = {}
@@ -59,37 +74,40 @@ class SiteIndex:
         self._askers: dict[str, dict[tuple[str, bool], set[str]]] = {}
         """For each space that is still to be built: who has asked about a page, or about its files."""
 
-    def add(
-        self,
-        space: Space,
-        directory: str,
-        pages: Iterable[tuple[Node, IndexedPage]],
-        withheld: Mapping[str, WithheldRecord],
-        *,
-        is_due: bool,
-    ) -> None:
-        """Add the due spaces first: a page that has moved may still be in its old space's records."""
-        self.spaces[space.id], self.directories[space.id] = space, directory
+    def add(self, space: Space, directory: str, outcomes: "Outcomes", *, is_due: bool) -> None:
+        """A page that has moved is in two spaces' records. It counts where a listing has it."""
+        selection = outcomes.site_map.selection
+        self.spaces[space.id], self.directories[space.id] = space, directory.split("/")[-2]
         for key in filter(None, (space.key, space.alias)):
             self.by_key.setdefault(fold(key), space)
         if is_due:
             self._askers[space.id] = {}
-        for node, page in pages:
-            if node.id in self._pages:
+        for node, page in _indexed_pages(outcomes):
+            other = self._decode(self._pages[node.id]) if node.id in self._pages else None
+            if not page.is_targeted and (other or node.id in self.left_out or is_due):
+                self.old_spaces.setdefault(node.id, set()).add(space.id)
+            if other and (other.is_targeted or not page.is_targeted):
                 continue
             self._pages[node.id] = _packed(page)
             for title in map(hash, title_keys(space, node)):
                 known = self.by_title.get(title)
                 self.by_title[title] = f"{known} {node.id}" if known else node.id
-            for label in page.labels:
+            for label in {*page.labels} - {*(other.labels if other else ())}:
                 self.by_label[label.casefold()].append(node.id)
-        self.withheld.update(withheld)
-        self.withheld_by_title.update((t, key) for key, page in withheld.items() for t in page.title_keys)
+        self.left_out.update(selection.left_out)
+        self.withheld.update(selection.withheld)
+        self.withheld_by_title.update(
+            (t, k) for k, page in selection.withheld.items() for t in page.title_keys
+        )
 
-    def update(self, space_id: str, pages: Iterable[tuple[Node, IndexedPage]]) -> None:
+    def leaving(self, space_id: str) -> set[str]:
+        """The pages that a space holds although they belong, or may belong, in another."""
+        return {key for key, space_ids in self.old_spaces.items() if space_id in space_ids}
+
+    def update(self, space_id: str, outcomes: "Outcomes") -> None:
         """With how the pages of a space have turned out."""
         askers = self._askers.pop(space_id, {})
-        for node, new in pages:
+        for node, new in _indexed_pages(outcomes):
             packed = _packed(new)
             if self._pages.get(node.id, packed) == packed:
                 continue
@@ -105,7 +123,7 @@ class SiteIndex:
         """A page of another space than `asker`, if it has a file."""
         packed = self._pages.get(page_id)
         page = self._decode(packed) if packed else None
-        if page is None or page.space_id == asker:
+        if page is None or page.space_id == asker or (page_id in self.left_out and not page.is_targeted):
             return None
         if (askers := self._askers.get(page.space_id)) is not None:
             askers.setdefault((page_id, for_files), set()).add(asker)

@@ -1,0 +1,138 @@
+"""Opening a run: its targets, its source, and the folder or state that it writes to."""
+
+import inspect
+import os
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import anyio
+from anyio.to_thread import run_sync
+
+from crawler.errors import CrawlerError, FolderError, SettingsError
+from crawler.events import EventHandler, Reading
+from crawler.settings import Settings
+from crawler.sinks.folder.changes import kept_warnings, write_unfinished_report
+from crawler.sinks.folder.opening import OpenFolder, holding, lock_folder
+from crawler.sinks.folder.store import open_root
+from crawler.sources.archive import names_an_export, open_archive
+from crawler.sources.confluence import connect
+from crawler.sources.confluence.connection import likely_bases, web_address
+from crawler.sources.protocol import Source
+from crawler.sync.build.caches import UserNames
+from crawler.sync.parts import Run
+from crawler.sync.report import Reporter
+from crawler.sync.targets import Request, is_url, markdown_options, read_request, read_targets, site_url
+
+T = TypeVar("T")
+Target = str | os.PathLike[str]
+Targets = Target | Sequence[Target]
+Connect = Callable[..., AbstractAsyncContextManager[Source]]
+"""Signs in to a site, as `connect` does."""
+
+IN_THE_CLEAR = (
+    "The site's URL starts with http://, so credentials and pages travel unencrypted. Use https://."
+)
+
+
+@asynccontextmanager
+async def open_run(
+    targets: Targets | Request | None,
+    settings: Settings,
+    destination: AbstractAsyncContextManager[T],
+    on_event: EventHandler | None = None,
+    sign_in: Connect | None = None,
+) -> AsyncIterator[tuple[Run, T]]:
+    """For every entry point. The targets are checked, then `destination` is entered, then it signs in."""
+    if inspect.iscoroutinefunction(on_event):
+        raise SettingsError(
+            "on_event must be a plain function. To await something, put the event on a queue."
+        )
+    reporter = Reporter(on_event)
+    async with (
+        _choose_source(targets, settings, reporter, sign_in or connect) as (request, signing_in),
+        destination as opened,
+        signing_in as source,
+    ):
+        # A line at the start scrolls away, while the run goes on without the setting.
+        for note in settings.misnamed:
+            reporter.warn("settings", note)
+        yield Run(source, request, settings, reporter, UserNames(source, reporter)), opened
+
+
+@asynccontextmanager
+async def locked_folder(root: Path, settings: Settings) -> AsyncIterator[OpenFolder]:
+    async with (
+        holding(partial(lock_folder, root, settings.crawl)) as disk,
+        holding(partial(open_root, disk, settings.crawl)) as folder,
+    ):
+        yield folder
+
+
+@asynccontextmanager
+async def folder_to_export_to(root: Path, settings: Settings) -> AsyncIterator[tuple[OpenFolder, list[str]]]:
+    """With the warnings that no run has returned. However the run ends, the report is not the last run's."""
+    async with holding(partial(lock_folder, root, settings.crawl)) as disk:
+
+        async def report(error: str) -> None:
+            if not settings.crawl.dry_run:
+                await run_sync(write_unfinished_report, disk, error)
+
+        await report("The run has not finished.")
+        try:
+            async with holding(partial(open_root, disk, settings.crawl)) as folder:
+                yield folder, await run_sync(lambda: list(kept_warnings(disk)))
+        except CrawlerError as error:
+            with anyio.CancelScope(shield=True), suppress(FolderError):
+                await report(str(error))
+            raise
+
+
+@asynccontextmanager
+async def _choose_source(
+    targets: Targets | Request | None, settings: Settings, reporter: Reporter, sign_in: Connect
+) -> AsyncIterator[tuple[Request, AbstractAsyncContextManager[Source]]]:
+    """A site, or one of Confluence's own exports that is among the targets. That is read at once."""
+    path, others = (
+        (None, []) if isinstance(targets, Request) else await run_sync(split_targets, targets, settings)
+    )
+    if path is None:
+        request = (
+            targets
+            if isinstance(targets, Request)
+            else read_request(None if targets is None else others, settings)
+        )
+        if request.in_the_clear:
+            reporter.warn("connection", IN_THE_CLEAR)
+        yield request, sign_in(settings, request.url, on_throttle=reporter.throttled)
+        return
+    markdown_options(settings)  # so that a fault in them is found before the export is read
+    urls = [*filter(is_url, others)]
+    url = site_url(urls, settings) if urls or settings.confluence.url else ""
+    async with open_archive(path, on_progress=lambda *sizes: reporter.emit(Reading(*sizes))) as archive:
+        if url:
+            flavour = "cloud" if archive.cloud else settings.confluence.flavour
+            flavour = "datacenter" if flavour == "auto" else flavour
+            archive.site = likely_bases(web_address(url, "CONFLUENCE_URL"), flavour)[0]
+        whole_site = settings.crawl.all_spaces or (archive.whole_site and not others)
+        if not others and not whole_site:
+            others = [listed.space.key for listed in await archive.spaces()]
+        aliases = settings.confluence.aliases
+        yield Request("", others, aliases=aliases, whole_site=whole_site), nullcontext(archive)
+
+
+def split_targets(given: Targets | None, settings: Settings) -> tuple[Path | None, list[str]]:
+    """Blocking. The export among the targets, if there is one, and the others."""
+    targets = settings.confluence.space if given is None else given
+    listed = targets if isinstance(targets, Sequence) and not isinstance(targets, str) else [targets]
+    texts = read_targets([target for target in listed if not isinstance(target, os.PathLike)])
+    has_site = bool(settings.confluence.url) or any("://" in text for text in texts)
+    named = [text for text in texts if names_an_export(text, has_site=has_site)]
+    paths = [*(Path(target) for target in listed if isinstance(target, os.PathLike)), *map(Path, named)]
+    if len(paths) > 1:
+        raise SettingsError(
+            f"One run reads one export, and {len(paths)} are given. Run it for each, into the same folder."
+        )
+    return paths[0] if paths else None, [text for text in texts if text not in named]

@@ -1,0 +1,112 @@
+"""The one driver. Every run into a folder, a whole site or a stream is `sync`."""
+
+from msgspec import structs
+
+from crawler.addresses import Address, parse_address
+from crawler.errors import RequestError, SettingsError
+from crawler.result import ExportResult
+from crawler.sinks.protocol import Sink, Store, Style, Surroundings
+from crawler.sources.protocol import Facts, Hints
+from crawler.state.snapshot import Snapshot
+from crawler.sync.build.workers import build
+from crawler.sync.commit import commit, remove_early
+from crawler.sync.discover.inventory import Inventory
+from crawler.sync.discover.listing import discover
+from crawler.sync.discover.single_page import SinglePage
+from crawler.sync.observe import ContentReader, observe
+from crawler.sync.outcomes import Outcomes
+from crawler.sync.parts import Run, choose_parts
+from crawler.sync.place import SiteMap, place
+from crawler.sync.plan import Plan, make_plan, options_digest, outdated_notices
+from crawler.sync.readers import add_readers
+from crawler.sync.results import Totals
+from crawler.sync.schedule import MappedPart, Schedule
+from crawler.sync.select import select
+from crawler.sync.targets import is_url, markdown_options, shown
+from crawler.tasks import compute
+
+
+async def sync(run: Run, store: Store) -> ExportResult:
+    """Bring the store in step with the source. Trouble in one part is in the result, and stops no other."""
+    totals = Totals(store.location, run.settings.crawl)
+    for parts in await choose_parts(run, store, totals):
+        schedule = Schedule(run, store, map_part)
+        await schedule.map_all(parts, totals)
+        while part := await schedule.next():
+            async with store.open(part.space, part.run.reporter.folder_warning) as sink:
+                outcomes = await build_part(part, sink, totals)
+            await schedule.done(part, outcomes)
+    totals.add_changes(await store.finish(had_failures=bool(run.reporter.failures)))
+    versions = await run.history.commit() if run.history else 0
+    return run.reporter.finished(await compute(totals.result, versions), run.source.requests)
+
+
+async def map_part(run: Run, previous: Snapshot, style: Style) -> tuple[SiteMap, Facts]:
+    """What one part will hold, and where. Nothing is written yet."""
+    source, settings = run.source, run.settings
+    inventory = await discover(source, run.request, previous, settings.crawl, run.reporter)
+    facts = await observe(source, inventory, previous, settings.crawl)
+    site_map = await _select_and_place(run, inventory, facts, previous, style)
+    options = None if settings.crawl.mode == "full" else options_digest(settings, site_map.aliases)
+    await source.expect_pages(facts, await compute(site_map.targeted_pages), previous, options)
+    return site_map, facts
+
+
+async def build_part(part: MappedPart, sink: Sink, totals: Totals) -> Outcomes:
+    """Build the pages of one part that are due, and commit it."""
+    run, site_map, previous = part.run, part.site_map, sink.previous
+    source, settings, reporter = run.source, run.settings, run.reporter
+    pages = await compute(site_map.targeted_pages)
+    hints = await source.contents(part.facts, pages, previous, settings.crawl)
+    contents = ContentReader(source, hints, previous, settings.crawl, reporter)
+    plan = await compute(make_plan, site_map, previous, sink.style, settings)
+    await remove_early(source, sink, plan.remove)
+    plan = plan.adding(await contents.changed(plan.keep), "files or comments")
+    outcomes = await build(source, sink, site_map, plan, contents, run.users, settings, reporter)
+    if source.is_copy:
+        reporter.report(warnings=await compute(outdated_notices, outcomes))
+    snapshot, changes = await commit(source, sink, outcomes, reporter)
+    await compute(totals.add_part, outcomes, snapshot, changes, hints, settings)
+    if run.history:
+        await run.history.collect(outcomes, snapshot, sink.style.dialect, part.directory, run.users)
+    return outcomes
+
+
+async def sync_one_page(run: Run, sink: Sink) -> None:
+    """The same stages for one page, which is found without a listing. The sink has it when this returns."""
+    source, settings, reporter = run.source, run.settings, run.reporter
+    [target] = run.request.targets
+    address = (
+        parse_address(target, source.site, run.request.aliases) if is_url(target) else Address(id=target)
+    )
+    if address is None:
+        raise SettingsError(f"{shown(target)} names no page of {source.site}. Copy the URL from the page.")
+    assert source.page_finder
+    single = SinglePage(source, source.page_finder, settings, markdown_options(settings), reporter)
+    details = await single.find(address, shown(target))
+    site_map = await _select_and_place(run, *await single.surroundings(details), sink.previous, sink.style)
+    page_id = details.node.id
+    if setting := site_map.selection.left_out.get(page_id):
+        raise SettingsError(f"{setting} leaves out the page {page_id}. Change that setting to get it.")
+    if member := site_map.members.get(page_id):
+        # The pages that it includes are not built, but their files are listed if it shows one.
+        plan = Plan([member], dict.fromkeys(site_map.members, "new"), frozenset())
+        contents = ContentReader(source, Hints(), sink.previous, settings.crawl, reporter)
+        site_map = structs.replace(site_map, is_single_page=True)
+        await build(source, sink, site_map, plan, contents, run.users, settings, reporter, single.bodies)
+    if failure := reporter.failures.get(page_id):
+        raise RequestError(f"Could not read the page {page_id}: {failure.message}")
+
+
+async def _select_and_place(
+    run: Run, inventory: Inventory, facts: Facts, previous: Snapshot, style: Style
+) -> SiteMap:
+    selection = await compute(select, inventory, facts, previous, run.settings.crawl)
+    run.reporter.report(failures=selection.failures, warnings=selection.warnings)
+    surroundings: dict[str, Surroundings] = {}
+    if style.standalone:
+        selection, surroundings = await add_readers(
+            run.source, selection, inventory.nodes, facts.restrictions, previous, run.settings, run.reporter
+        )
+    site_map = await compute(place, selection, inventory, previous, style.layout)
+    return structs.replace(site_map, surroundings=surroundings)
