@@ -38,6 +38,7 @@ class ReadyVersion(Value, frozen=True):
     """With a time and a title, and without its body."""
     author: Author | None
     from_zip: bool
+    follows_a_commit: bool
 
 
 class Log(Struct):
@@ -81,7 +82,8 @@ def read_log(repository: Repository) -> Log:
 
 def of_version(ready: ReadyVersion) -> Commit:
     version = ready.version
-    verb = "Create" if version.number == 1 else "Edit"
+    # An HTML export has no versions, so it does not say whether this text was the first.
+    verb = {0: "Edit" if ready.follows_a_commit else "Add", 1: "Create"}.get(version.number, "Edit")
     comment = _CONTROLS.sub("", "\n".join(version.message.splitlines())).strip()
     words = comment or f"{verb} {_one_line(version.title) or 'an untitled page'}"
     message = f"{words}\n\nConfluence-Page: {ready.page_id}\nConfluence-Version: {version.number}\n"

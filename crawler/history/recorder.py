@@ -145,7 +145,10 @@ class GitHistory:
             # A space is gone over again to mend its links, and a page that moved can be in two for a while.
             if self._collected.get(record.id, -1) >= record.version:
                 continue
-            if is_later(current_version(node := record.node()), last := self._last_of(node.id)):
+            # An HTML export has no versions, and may have no dates. Such a page is the exporter's to commit.
+            if not ((node := record.node()).version or node.modified_at):
+                continue
+            if is_later(current_version(node), last := self._last_of(node.id)):
                 changed[directory + record.local_path] = earliest_time(node, last), record
         for path in ignored(repository, changed):
             del changed[path]
@@ -208,7 +211,8 @@ class GitHistory:
             return
         for entry in versions:
             author = authors.get(entry.version.author_id)
-            ready = ReadyVersion(entry.page.node.id, entry.version, author, self._source.is_copy)
+            page = entry.page
+            ready = ReadyVersion(page.node.id, entry.version, author, self._source.is_copy, bool(page.last))
             await self._store.enqueue(ready, entry.due)
 
     async def _authors(self, ids: set[str]) -> dict[str, Author]:

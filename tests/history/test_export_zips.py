@@ -89,3 +89,12 @@ async def test_a_zip_whose_times_are_in_the_wrong_zone_doubles_nothing(
     await offline(in_zone(offline.zip(), zone), history=True, mode="full")
 
     assert repository.versions() == in_order_of_time(wiki)
+
+
+async def test_an_html_export_invents_no_date_and_no_edit(shared, tmp_path):
+    archive, repository = shared / "cases/early-html-export", Repository(tmp_path / "export")
+
+    await export_space(archive, repository.folder, settings=Settings(crawl={"history": True}))
+
+    assert all(each.time and not each.message.startswith("Edit") for each in repository.log())
+    repository.assert_sound()
