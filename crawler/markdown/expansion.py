@@ -114,6 +114,7 @@ class Expansion:
         self.links.close(title, blocks, fragments)
         for work in self.postponed:
             work()
+        self.postponed.clear()  # they refer to this object, and the cycle would keep the page in memory
 
     def afford(self, size: int) -> bool:
         """Whether a macro may add this much more to the page."""
