@@ -66,6 +66,7 @@ class Committer:
         self._is_first = not repository.tip
         self._paths: dict[str, str] = {}
         """Of the pages' files, by id."""
+        self._left_behind: dict[str, str] = {}
         self._ours: set[str] = set()
         """The paths to commit: the export's files, and those that were and are gone."""
         self._ignored: list[str] = []
@@ -85,8 +86,9 @@ class Committer:
         for line in repository.git.records("ls-files", "-zt", "-cod", "--exclude-standard"):
             (gone if line.startswith(b"R") else found).add(os.fsdecode(line[2:]))
         present = {path for path in found if _composed(path) in wanted}
-        self._paths = {wanted[_composed(path)]: path for path in sorted(present - gone)}
-        self._paths.pop("", None)
+        for path in sorted(present - gone):
+            if page_id := wanted[_composed(path)]:
+                self._note_path(page_id, path)
         left_out = wanted.keys() - map(_composed, present) - {SKIPPED_BY_BLAME}
         self._ignored = sorted(path for path in left_out if os.path.lexists(self._folder / path))
         earlier = repository.staged() if repository.tip or self._log.is_users else {}
@@ -102,6 +104,16 @@ class Committer:
         repository.update_index(retired, "--force-remove")
         repository.update_index(present, "--add", "--remove", "--replace")
         return repository.staged()
+
+    def _note_path(self, page_id: str, path: str) -> None:
+        """A page that has moved to another space lies in both until the first is synced. The later counts."""
+        if (other := self._paths.get(page_id)) is not None:
+            self._left_behind[page_id], path = sorted((other, path), key=self._age)
+        self._paths[page_id] = path
+
+    def _age(self, path: str) -> tuple[int, float]:
+        file = PageFile.read(self._from_disk(path) or b"")
+        return file.version if file else 0, (self._folder / path).stat().st_mtime
 
     def _retired(self, session: Session, gone: Set[str], in_index: Mapping[str, str]) -> set[str]:
         """The files that are gone and were the export's. One that the user deleted is theirs to commit."""
@@ -143,7 +155,7 @@ class Committer:
                 if blob and (old_path != path or not new):
                     # Git follows a file that moves only while it stays similar.
                     if old and new and not is_plainly_similar(old.content, new.content):
-                        moves |= {old_path: None, path: blob}
+                        moves |= {old_path: None, path: session.store(old.content, path)}
                     else:
                         changes.setdefault(old_path, None)
                 if new and (new != old or (old_path != path and path not in moves)):
@@ -164,6 +176,9 @@ class Committer:
             for page_id in self._edited_ids
             if (path := self._paths[page_id]) not in self._staged
         }
+        for page_id, path in self._left_behind.items():
+            if path not in self._staged and self._paths[page_id] in self._staged:
+                places[page_id] = path, Blob(f":0:./{path}")
         for path, (blob, _) in self._staged.items():
             file = blob and path.endswith(".md") and path in self._ours and _page(session, blob, path)
             if blob and file and file.page_id in self._paths:

@@ -57,7 +57,7 @@ async def test_changes_of_profile(wiki, export, pages):
         assert_whole(wiki, export, pages)
 
 
-@pytest.mark.parametrize("runs", [[None]])
+@pytest.mark.parametrize("runs", [[None], [["OPS"], ["ENG"]], [["ENG"], ["OPS"]]])
 async def test_a_page_that_moves_to_another_space(wiki, export, pages, runs):
     wiki.add_page("Stays", space=wiki.space("ENG"))
     await export(history=True)
