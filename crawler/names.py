@@ -8,6 +8,8 @@ from collections.abc import Container
 from anyascii import anyascii
 
 MAX_NAME_BYTES = 160
+AS_TEXT = " (text).txt"
+"""Ends the name of an attachment that a site must not run. No other saved name has a space."""
 _MAX_EXTENSION_BYTES = 16
 _DASHES = dict.fromkeys("\u2012\u2013\u2014\u2015", "-")
 _SLUG_RULES = str.maketrans({"&": "and", "@": "at", '"': "", "'": "", "\u2019": "", **_DASHES})

@@ -33,9 +33,10 @@ class Dialect(Value, frozen=True):
     """Goes before the number of a repeated heading; None if only the first can be linked to."""
     callouts: Mapping[str, str]
     """By ADF panel type."""
-    callout_syntax: Literal["alert", "admonition", "callout"]
-    math: Literal["backticks", "dollars", "code"]
-    image_size: Literal["tag", "attributes", "alt"]
+    callout_syntax: Literal["alert", "admonition", "callout", "directive"]
+    math: Literal["backticks", "dollars", "code", "class"]
+    """With `class`, formulas and diagrams are code that is marked for a script to draw."""
+    image_size: Literal["tag", "attributes", "alt", "fragment"]
     names_heading: Callable[[str], bool] = lambda _: True
     """Whether the reader itself gives a heading the id that `slug` returns."""
     gfm: bool = True
@@ -43,6 +44,12 @@ class Dialect(Value, frozen=True):
     markdown_in_html: bool = True
     block_ids: bool = False
     """Links lead to a heading's text or to a `^block-id`, never to an HTML id."""
+    jsx: bool = False
+    """MDX: tags are JSX with Markdown inside, and a brace or an `import` that is not escaped would run."""
+
+    @property
+    def break_tag(self) -> str:
+        return "<br />" if self.jsx else "<br>"
 
 
 def _github_slug(heading: str) -> str:
@@ -114,4 +121,19 @@ OBSIDIAN = replace(
     image_size="alt",
     markdown_in_html=False,
     block_ids=True,
+)
+
+MDX = replace(
+    GITHUB,
+    name="mdx",
+    # A colon before a word opens a directive.
+    markup=re.compile(rf"{_GFM_MARKUP}|[<{{}}\[\]]|:(?![\s/]|$)"),
+    line_start=re.compile(rf"i(?=mport\b)|e(?=xport\b)|#(?=#{{0,5}}(?:[ \t]|$))|{_LINE_START}"),
+    # On one line, since a tag that is alone on its line would end the paragraph.
+    line_break="<br />",
+    callouts=MKDOCS.callouts,
+    callout_syntax="directive",
+    math="dollars",
+    image_size="fragment",
+    jsx=True,
 )

@@ -105,8 +105,8 @@ class Sink(Protocol):
     async def save_file(self, page_id: str, file: FileRecord, download: Download) -> FileRecord:
         """Keep an attachment at `file.path`, and return its record with the size and hash that it has."""
 
-    async def move_file(self, page_id: str, old_path: str, file: FileRecord) -> None:
-        """Move a saved attachment to `file.path`."""
+    async def move_file(self, page_id: str, old_path: str, file: FileRecord) -> FileRecord:
+        """Move a saved attachment to `file.path`, or to the name that is safe here, unless it lies there."""
 
     async def comment_section(self, record: PageRecord) -> bytes | None:
         """The comments as they were stored; None if they are gone, `FileError` if they were altered."""

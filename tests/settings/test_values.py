@@ -73,7 +73,7 @@ def test_headers(monkeypatch, typed):
         ("CRAWLER_RETRY_TIMEOUT_SECONDS", "nan", "a number above 0"),
         ("CRAWLER_ATTACHMENTS_MAX_SIZE_MB", "10MB", "a number, 0 or more"),
         ("CRAWLER_SURVEY", "hunter2", "true or false"),
-        ("CRAWLER_OUTPUT_PROFILE", "hunter2", "flat, tree, mkdocs or obsidian"),
+        ("CRAWLER_OUTPUT_PROFILE", "hunter2", "flat, tree, mkdocs, obsidian"),
         ("CRAWLER_ATTACHMENTS_EXCLUDE_TYPES", "mp4 mov", "mp4,video/*"),
         ("CRAWLER_POST_CRAWL_HOOK_COMMAND", "run 'hunter2", '["program", "argument"]'),
         ("CRAWLER_OUTPUT_DIR", "$HOME/wiki", "write the value itself"),

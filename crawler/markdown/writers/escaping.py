@@ -38,8 +38,8 @@ class Escaper:
         self._dialect = dialect
         self._whole = whole
         self._styles = styles
-        self._suspect = _is_suspect(whole)
-        self._has_urls = dialect.gfm and ("://" in whole or "www." in whole)
+        self._suspect = dialect.jsx or _is_suspect(whole)
+        self._has_urls = dialect.gfm and ("://" in whole or "www." in whole.lower())
         self.changes_nothing = not (self._suspect or self._has_urls)
 
     def text(self, run: str, *, last: bool = False) -> str:
@@ -65,6 +65,9 @@ class Escaper:
         # Python-Markdown reads "[a\]:" as a link definition, in spite of the backslash.
         return label if self._dialect.gfm else label.replace("]:", "]&#58;")
 
+    def autolink(self, url: str) -> str:
+        return f"[{self.label(url)}]({destination(url)})" if self._dialect.jsx else f"<{url}>"
+
     def _escape(self, run: str) -> str:
         return self._dialect.markup.sub(self._replacement, run)
 
@@ -74,8 +77,8 @@ class Escaper:
         if ends_cleanly and escaped == url:
             return url
         if (url[-1].isalnum() or url[-1] in "/=") and _AUTOLINK.fullmatch(url):
-            return f"<{url}>"
-        return re.sub(r":(?=//)|(?<=www)\.", r"\\\g<0>", escaped)
+            return self.autolink(url)
+        return re.sub(r"(?i):(?=//)|(?<=www)\.", r"\\\g<0>", escaped)
 
     def _replacement(self, match: re.Match[str]) -> str:
         start, end = match.span()
@@ -85,6 +88,8 @@ class Escaper:
 
     def _is_harmless(self, preceding: str, found: str, following: str) -> bool:
         """Whether a delimiter has nothing to pair up with."""
+        if found in "<$" and self._dialect.jsx:
+            return False
         if found == "<":  # neither a tag nor an e-mail address
             return bool(_NO_TAG.match(following)) and not self._counts["@"]
         if found == "$":

@@ -46,21 +46,23 @@ Atom = tuple[int, str]
 """Finished Markdown, and the styles that have yet to go around it."""
 
 
-def _plain_line(nodes: Sequence[Node]) -> str | None:
+def _plain_line(nodes: Sequence[Node], dialect: Dialect) -> str | None:
     """A short cut for most paragraphs and cells, which are one line of text with nothing to escape."""
     if len(nodes) == 1 and type(only := nodes[0]) is Text and not (only.style or only.link):
-        return only.text.strip() if is_plain_line(only.text) else None
+        return only.text.strip() if is_plain_line(only.text) and not dialect.jsx else None
     return None
 
 
 def write_paragraph(nodes: Sequence[Node], dialect: Dialect) -> str:
-    if (text := _plain_line(nodes)) and text[0].isalpha():
+    if (text := _plain_line(nodes, dialect)) and text[0].isalpha():
         return text
     text = _Line(_inline(nodes), dialect, in_cell=False).text if text is None else text
     if "\n" in text:
         lines = [escape_line_start(line.strip(" \t"), dialect) for line in text.split("\n")]
         # An empty line would end the paragraph.
-        text = lines[0] + "".join(dialect.line_break + line if line else "<br>" for line in lines[1:])
+        text = lines[0] + "".join(
+            dialect.line_break + line if line else dialect.break_tag for line in lines[1:]
+        )
     else:
         text = escape_line_start(text, dialect)
     if text.startswith("[") and (_DEFINITION.match(text) or _BOX_OR_ALERT.match(text)):
@@ -68,14 +70,16 @@ def write_paragraph(nodes: Sequence[Node], dialect: Dialect) -> str:
         return ("<span></span>" if linked else "\\") + text
     if text.startswith("<img ") and text.partition("\n")[0].endswith(">  "):
         return f"<span></span>{text}"  # alone on its line, a tag would make HTML of the lines after it
+    if dialect.jsx and text[:1] == "<" and text[-1] == ">" and tree.plain_text(nodes).strip():
+        return f"<p>{text}</p>"  # MDX makes no paragraph of tags alone
     return text
 
 
 def write_line(nodes: Sequence[Node], dialect: Dialect, *, in_cell: bool = False) -> str:
-    if (text := _plain_line(nodes)) is not None:
+    if (text := _plain_line(nodes, dialect)) is not None:
         return text
     text = _Line(_inline(nodes), dialect, in_cell=in_cell).text
-    return "<br>".join(line.strip(" \t") for line in text.split("\n")) if "\n" in text else text
+    return dialect.break_tag.join(line.strip(" \t") for line in text.split("\n")) if "\n" in text else text
 
 
 def anchor_tag(name: str) -> str:
@@ -130,7 +134,7 @@ class _Line:
         first = runs[0]
         bare = len(runs) == 1 and type(first) is Text and not first.style & tree.CODE and not link.tooltip
         if bare and first.text.strip() == link.url and is_autolink(link.url):
-            return shared, f"{before}<{link.url}>{after}"
+            return shared, f"{before}{self._escaper.autolink(link.url)}{after}"
         if not label:
             return 0, before
         return shared, f"{before}[{label}]({destination(link.url, link.tooltip)}){after}"
@@ -157,21 +161,33 @@ class _Line:
             alt = f"{alt}|{size.pixels}"
         elif syntax in ("tag", "alt"):
             return image_tag(image)
+        fragment = f"#{size.side}={size.pixels}" if size and syntax == "fragment" else ""
         attributes = f'{{ {size.side}="{size.pixels}" }}' if size and syntax == "attributes" else ""
-        return f"![{self._pipes(alt)}]({destination(image.src)}){attributes}"
+        return f"![{self._pipes(alt)}]({destination(image.src)}{fragment}){attributes}"
 
     def _code(self, source: str) -> str:
         if self._dialect.gfm:
-            return self._pipes(code_span(source))
-        # Python-Markdown looks for HTML first, then for code spans, and only then splits a row.
-        if _HTML_START.search(source):
+            # MDX splits a row at a pipe that follows two backslashes.
+            needs_tag = self._dialect.jsx and self._in_cell and "\\|" in source
+        else:
+            # Python-Markdown looks for HTML first, then for code spans, and only then splits a row.
+            needs_tag = bool(_HTML_START.search(source))
+        if needs_tag:
             return f"<code>{self._pipes(self._escaper.label(source))}</code>"
-        return code_span(source)
+        return self._pipes(code_span(source)) if self._dialect.gfm else code_span(source)
 
     def _math(self, source: str) -> str:
-        if self._dialect.math == "dollars" and (tex := dollar_math(source)):
+        syntax = self._dialect.math
+        if syntax == "dollars" and (tex := dollar_math(source)):
+            if self._dialect.jsx and self._in_cell:  # it would keep the backslash that escapes a pipe
+                tex = tex.replace("\\|", "\\Vert ").replace("|", "\\vert ")
             return self._pipes(f"${tex}$")
-        return f"${self._code(source)}$" if self._dialect.math == "backticks" else self._code(source)
+        code = self._code(source)
+        if syntax == "class":
+            return (
+                f"{code}{{ .math }}" if code[:1] == "`" else code.replace("<code>", '<code class="math">', 1)
+            )
+        return f"${code}$" if syntax == "backticks" else code
 
     def _pipes(self, text: str) -> str:
         return text.replace("|", "\\|") if self._in_cell else text

@@ -18,6 +18,7 @@ OPENING = re.compile(
     r'source_url: "(?P<url>.*)"\n.*\nspace_key: "(?P<key>.*)"\n'
 )
 """How each page's file begins."""
+_RESTRICTED = "🔒 **Restricted:** in Confluence, only some people may read this page.\n"
 
 
 def opening(page_id: str) -> bytes:
@@ -52,8 +53,17 @@ def with_front_matter(page: BuiltPage, time: str, site: str, profile: Profile) -
         "version": record.version,
         "labels": record.labels,
         "restricted": bool(record.restriction),
-        **profile.front_matter(record),
     }
-    head = front_matter({**always, **{key: value for key, value in if_known.items() if value}})
-    content = f"{head}\n{page.text}".encode() + page.comment_section
+    fields = always | if_known | dict(profile.front_matter(record))
+    head = front_matter(
+        {key: value or always[key] for key, value in fields.items() if value or key in always}
+    )
+    text = _marked_restricted(page.text) if profile.publishes and record.restriction else page.text
+    content = f"{head}\n{text}".encode() + page.comment_section
     return replace(record, crawled_at=time, sha256=sha256(content)), content
+
+
+def _marked_restricted(text: str) -> str:
+    """In the text, under the title, so that every theme shows it and it outlasts the export."""
+    title = text[: text.find("\n") + 1] if text.startswith("# ") else ""
+    return "\n".join(filter(None, (title, _RESTRICTED, text.removeprefix(title).lstrip("\n"))))

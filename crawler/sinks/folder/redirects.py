@@ -1,12 +1,14 @@
-"""`redirects.json`: from each address that a page or file had on Confluence, to its path."""
+"""The addresses that pages and files had on Confluence: as `redirects.json`, and as pages that redirect."""
 
 import json
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
-from urllib.parse import quote, quote_plus, urlsplit
+from urllib.parse import quote, quote_plus, unquote, urlsplit
 
 from crawler.addresses import file_url, page_url, tiny_url
 from crawler.model import Space
+from crawler.names import MAX_NAME_BYTES, fold, is_device_name
 from crawler.state.records import UNSET_TIME, PageRecord
 
 REDIRECTS = "redirects.json"
@@ -14,12 +16,19 @@ REDIRECTS = "redirects.json"
 _ANY_ORIGIN = "https://site"
 # A post's address holds the day in the server's time zone, which the API does not tell.
 _UTC_OFFSETS = (timedelta(0), timedelta(hours=-12), timedelta(hours=14))
+_NOT_A_FOLDER = re.compile(r"/(?:[./]|index\.html/)|[\x00-\x1f\\]", re.IGNORECASE)
+_NOT_ON_WINDOWS = re.compile(r'[<>:"|?*]|[. ]/')
+_MAX_PORTABLE_PATH = 190
 
 
-def encode_redirects(
+def encode_redirects(addresses: Mapping[str, str]) -> str:
+    return json.dumps(addresses, ensure_ascii=False, indent=2) + "\n"
+
+
+def old_addresses(
     site: str, spaces: Iterable[Space], pages: Iterable[PageRecord], prefix: str = ""
-) -> str:
-    """`prefix` leads from the export folder to the one from which the records' paths start."""
+) -> dict[str, str]:
+    """The path for each address. `prefix` leads from the export folder to where the records' paths start."""
     base = _ANY_ORIGIN + urlsplit(site).path
     by_id = {space.id: space for space in spaces}
     # An archived page may share its title with a current one, which then has the address.
@@ -34,8 +43,52 @@ def encode_redirects(
         for day in _days(page)[1:]:
             address = f"{base}/display/{quote(page.space_key, safe='@')}/{day}/{_encoded(page.title)}"
             paths.setdefault(address, prefix + page.local_path)
-    paths = {address.removeprefix(_ANY_ORIGIN): path for address, path in paths.items()}
-    return json.dumps(paths, ensure_ascii=False, indent=2) + "\n"
+    return {address.removeprefix(_ANY_ORIGIN): path for address, path in paths.items()}
+
+
+def page_address(path: str) -> str:
+    """Where a site shows the page that has this path among its sources."""
+    return quote(re.sub(r"(/index)?\.md$", "/", path))
+
+
+def refresh_tag(url: str) -> str:
+    """`url` is encoded."""
+    return f'<meta http-equiv="refresh" content="0; url={url}">'
+
+
+def redirect_pages(addresses: Mapping[str, str], root: str, front_page: str = "") -> dict[str, str]:
+    """For each address of a page that has no query: its file in a built site, and the HTML of that.
+
+    The site is built from the directory `root`, and shows the page at the path `front_page` at its top.
+    """
+    targets = {
+        address: path.removeprefix(root) for address, path in addresses.items() if path.endswith(".md")
+    }
+    taken = {unquote(page_address(path)) for path in targets.values()}
+    pages = {}
+    for address, path in targets.items():
+        directory = f"{unquote(address)}/"
+        if "?" in address or _NOT_A_FOLDER.search(directory) or directory[1:] in taken:
+            continue
+        url = "../" * address.count("/") + ("" if path == front_page else page_address(path))
+        pages[f"{directory[1:]}index.html"] = (
+            f'<!doctype html><meta charset="utf-8"><title>Moved</title>{refresh_tag(url)}'
+            f'<meta name="robots" content="noindex"><a href="{url}">This page has moved.</a>\n'
+        )
+    return pages
+
+
+def portable(paths: Iterable[str]) -> list[str]:
+    """Those of the paths that Windows, macOS and Linux can all hold, side by side."""
+    kept: dict[str, str] = {}
+    for path in paths:
+        names = fold(path).split("/")
+        is_legal = not any(
+            is_device_name(n.partition(".")[0]) or len(n.encode()) > MAX_NAME_BYTES for n in names
+        )
+        if is_legal and len(path) <= _MAX_PORTABLE_PATH and not _NOT_ON_WINDOWS.search(path):
+            kept.setdefault(fold(path), path)
+    return list(kept.values())
 
 
 def _addresses(base: str, space: Space, page: PageRecord) -> Iterator[str]:

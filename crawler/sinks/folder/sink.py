@@ -1,8 +1,7 @@
 """The export folder as a sink."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from anyio.to_thread import run_sync
@@ -10,8 +9,10 @@ from msgspec.structs import replace
 
 from crawler.clock import now
 from crawler.errors import FileError
+from crawler.names import AS_TEXT
 from crawler.result import Change
 from crawler.settings import Settings
+from crawler.sinks.folder.active_files import is_harmless_svg
 from crawler.sinks.folder.changes import changes_between, read_unreported, write_unreported
 from crawler.sinks.folder.disk import Disk, explained, sha256
 from crawler.sinks.folder.edits import Edits
@@ -28,7 +29,7 @@ from crawler.sinks.folder.manifest import MANIFEST, next_manifest, stamp_times
 from crawler.sinks.folder.opening import OpenFolder, require_same_site
 from crawler.sinks.folder.page_file import with_front_matter
 from crawler.sinks.folder.profiles import GIT_ATTRIBUTES, PROFILES, Profile
-from crawler.sinks.folder.redirects import REDIRECTS, encode_redirects
+from crawler.sinks.folder.redirects import REDIRECTS, encode_redirects, old_addresses
 from crawler.sinks.folder.strays import find_strays, other_pages, proven_stale
 from crawler.sinks.folder.writer import FolderWriter
 from crawler.sinks.protocol import BuiltPage, CommitInput, Download, Sink, Stored, Style
@@ -70,15 +71,29 @@ class FolderSink(Sink):
         folder.journal.start = Started(site, profile.name, profile.names, profile.redirects)
 
     async def save_file(self, page_id: str, file: FileRecord, download: Download) -> FileRecord:
-        saved = await download(partial(self._writer.save_file, page_id, file))
+        async def keep(chunks: AsyncIterator[bytes]) -> FileRecord:
+            unchecked = replace(file, path=self._profile.attachment_path(file.path))
+            saved = await self._writer.save_file(page_id, unchecked, chunks)
+            return await self.move_file(page_id, saved.path, replace(saved, path=file.path))
+
+        saved = await download(keep)
         self._pass_on_messages()
         return saved
 
-    async def move_file(self, page_id: str, old_path: str, file: FileRecord) -> None:
-        await self._writer.move(FileSaved(page_id, file), old_path)
+    async def move_file(self, page_id: str, old_path: str, file: FileRecord) -> FileRecord:
+        path = self._profile.attachment_path(file.path)
+        if path.lower().endswith(f".svg{AS_TEXT}") and await run_sync(self._is_harmless_svg, old_path):
+            path = path.removesuffix(AS_TEXT)
+        file = file if path == file.path else replace(file, path=path)
+        if path != old_path:
+            await self._move(FileSaved(page_id, file), old_path)
+        return file
 
-    async def copy_file(self, page_id: str, old_path: str, file: FileRecord) -> bool:
-        return await self._writer.copy(FileSaved(page_id, file), old_path)
+    async def copy_file(self, page_id: str, old_path: str, file: FileRecord) -> FileRecord | None:
+        unchecked = replace(file, path=self._profile.attachment_path(file.path))
+        if not await self._writer.copy(FileSaved(page_id, unchecked), old_path):
+            return None
+        return await self.move_file(page_id, unchecked.path, file)
 
     async def comment_section(self, record: PageRecord) -> bytes | None:
         content = await run_sync(self._disk.read, record.local_path)
@@ -115,6 +130,12 @@ class FolderSink(Sink):
     async def _write(self, entry: FileEntry, content: bytes | None) -> None:
         await self._writer.write(entry, content)
 
+    async def _move(self, entry: FileSaved, old_path: str) -> None:
+        await self._writer.move(entry, old_path)
+
+    def _is_harmless_svg(self, path: str) -> bool:
+        return is_harmless_svg(self._disk.read(path) or b"")
+
     def _finish(
         self, manifest: Manifest, named: set[str], retired: set[str], changes: list[Change]
     ) -> list[str]:
@@ -144,12 +165,11 @@ class FolderSink(Sink):
             self._warn(message)
 
     def _generated_texts(self, done: CommitInput) -> Mapping[str, str]:
-        texts, snapshot = self._profile.index_texts(done.listings), done.snapshot
-        if self._profile.redirects:
-            texts[REDIRECTS] = encode_redirects(
-                self._site, snapshot.spaces, snapshot.pages.values(), self._disk.prefix
-            )
-        return texts
+        profile, snapshot = self._profile, done.snapshot
+        if not profile.redirects:
+            return profile.index_texts(done.listings)
+        addresses = old_addresses(self._site, snapshot.spaces, snapshot.pages.values(), self._disk.prefix)
+        return {**profile.index_texts(done.listings, addresses), REDIRECTS: encode_redirects(addresses)}
 
     async def _write_generated(self, texts: Mapping[str, str]) -> dict[str, str]:
         state = self._state
@@ -222,16 +242,17 @@ class DryRunSink(FolderSink):
     """Tells what the folder would do, and writes nothing."""
 
     async def save_file(self, page_id: str, file: FileRecord, download: Download) -> FileRecord:
+        if not file.path.lower().endswith(".svg"):  # Most of those are harmless.
+            file = replace(file, path=self._profile.attachment_path(file.path))
         await self._write(FileSaved(page_id, file), b"")
         self._pass_on_messages()
         return file
 
-    async def move_file(self, page_id: str, old_path: str, file: FileRecord) -> None:
-        self._state.apply(FileSaved(page_id, file))
+    async def _move(self, entry: FileSaved, old_path: str) -> None:
+        self._state.apply(entry)
 
-    async def copy_file(self, page_id: str, old_path: str, file: FileRecord) -> bool:
-        await self.move_file(page_id, old_path, file)
-        return True
+    async def copy_file(self, page_id: str, old_path: str, file: FileRecord) -> FileRecord | None:
+        return await self.move_file(page_id, old_path, file)
 
     async def _write(self, entry: FileEntry, content: bytes | None) -> None:
         def look() -> None:

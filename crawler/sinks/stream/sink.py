@@ -150,8 +150,8 @@ class StreamSink(Sink):
         """It is only listed. The consumer downloads what it wants."""
         return replace(file, sha256="listed")
 
-    async def move_file(self, page_id: str, old_path: str, file: FileRecord) -> None:
-        pass
+    async def move_file(self, page_id: str, old_path: str, file: FileRecord) -> FileRecord:
+        return file
 
     async def comment_section(self, record: PageRecord) -> bytes | None:
         raise FileError("only the consumer has them")

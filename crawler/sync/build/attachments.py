@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from crawler.errors import FileError, RequestError
 from crawler.events import FileDone
 from crawler.model import Attachment, Node
-from crawler.names import attachment_name, fold
+from crawler.names import AS_TEXT, attachment_name, fold
 from crawler.result import FileResult
 from crawler.settings import Settings
 from crawler.sinks.protocol import Sink
@@ -97,11 +97,10 @@ class AttachmentSync:
         files = list(self._outcomes.files(node.id))
         was_unread = self._outcomes.files_unread(node.id)
         for index, file in enumerate(files):
-            moved = replace(file, path=self._sink.style.layout.attachments + posixpath.basename(file.path))
-            if moved != file and self._is_intact(file):
+            moved = replace(file, path=self._sink.style.layout.attachments + _given_name(file))
+            if self._is_intact(file):
                 try:
-                    await self._sink.move_file(node.id, file.path, moved)
-                    files[index] = moved
+                    files[index] = await self._sink.move_file(node.id, file.path, moved)
                 except FileError as error:
                     self._reporter.warn("folder", str(error), node)
         self._outcomes.note_files(node.id, tuple(files), unread=was_unread)
@@ -159,14 +158,12 @@ class AttachmentSync:
         try:
             if same and self._is_intact(same) and not self._full:
                 file = replace(file, path=path, sha256=same.sha256)
-                if same.path != path:
-                    await self._sink.move_file(node.id, same.path, file)
-                return file
+                return await self._sink.move_file(node.id, same.path, file)
             for old in self._outcomes.site_map.files_elsewhere.get(node.id, ()):
                 if old.id == a.id and _has_same_bytes(old, attachment) and not self._full:
                     copy = replace(file.as_received(old.size, old.sha256), path=path)
-                    if await self._sink.copy_file(node.id, old.path, copy):
-                        return copy
+                    if copied := await self._sink.copy_file(node.id, old.path, copy):
+                        return copied
             expected = replace(file, path=path, exceeds=0, sha256=same.sha256 if same else "")
             return await self._save(attachment, expected)
         except _OverLimitError:
@@ -240,7 +237,7 @@ def name_files(
     for new in listed if taken_over else ():
         if new.id not in known and (theirs := taken_over.pop(_confluence2md_name(new.name), None)):
             known[new.id] = replace(theirs, id=new.id, name=new.name)
-    names = {a.id: posixpath.basename(known[a.id].path) for a in listed if a.id in known and known[a.id].path}
+    names = {a.id: _given_name(known[a.id]) for a in listed if a.id in known and known[a.id].path}
     taken = {fold(name) for name in names.values()}
     for attachment in listed:
         if attachment.id in names and known[attachment.id].name == attachment.name:
@@ -251,6 +248,11 @@ def name_files(
         names[attachment.id] = attachment_name(attachment.page_id, attachment.id, attachment.name, taken)
         taken.update((own, fold(names[attachment.id])))
     return [WantedFile(file, known.get(file.id), directory + names[file.id]) for file in listed]
+
+
+def _given_name(file: FileRecord) -> str:
+    """Without the ending that a publishing profile may have added."""
+    return posixpath.basename(file.path).removesuffix(AS_TEXT)
 
 
 def _confluence2md_name(original: str) -> str:

@@ -2,7 +2,7 @@
 
 from crawler.settings import Settings
 from crawler.sinks.folder.layouts import FlatLayout, NestedLayout
-from crawler.sinks.folder.profiles import mkdocs, obsidian
+from crawler.sinks.folder.profiles import docusaurus, mkdocs, obsidian
 from crawler.sinks.folder.profiles.base import Contents, Profile
 
 __all__ = ["GIT_ATTRIBUTES", "PROFILES", "ROOTS", "Contents", "Profile", "chosen_profile", "profile_named"]
@@ -17,6 +17,7 @@ PROFILES = {
         Profile("tree", NestedLayout()),
         obsidian.PROFILE,
         mkdocs.PROFILE,
+        docusaurus.PROFILE,
     )
 }
 ROOTS = sorted({profile.layout.root for profile in PROFILES.values()})

@@ -1,4 +1,4 @@
-"""MkDocs hooks for a Confluence export. Every export rewrites its copy of this file.
+"""MkDocs hooks for a Confluence export.
 
 A list in mkdocs.yml replaces the inherited one, so what the pages need is added here, after both are read.
 """
@@ -10,33 +10,21 @@ import json
 import re
 import shutil
 from contextlib import suppress
-from datetime import date
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from jinja2 import Template
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.plugins import event_priority, get_plugins
-from mkdocs.structure.files import File, Files, InclusionLevel
-from mkdocs.structure.nav import Link, Section
+from mkdocs.structure.files import Files
 from mkdocs.structure.pages import Page
 
 _HERE = Path(__file__).parent
 _SETTINGS = "confluence_export"
-_ATTACHMENT = re.compile(r"(?:[^/]+/)?attachments/[^/]+")
+_ZENSICAL = _HERE / "zensical"
 _BOOKKEEPING = re.compile(r"[^/]+/(?:metadata|redirects)\.json")
-_TASK = re.compile(r"<li>(?=\s*(?:<p>)?[☐☑])")
-# An author whose name is not known is given by account id or user key.
-_USER_ID = re.compile(r"[0-9a-f]{24,32}|\w+:[0-9a-f-]{36}")
-# Every page holds the sidebar, so with the whole tree in it a site grows as the square of its pages.
-_MAX_PAGES_IN_SIDEBAR = 500
-
-
-class _Download(File):
-    """An attached Markdown file, which is copied rather than built."""
-
-    def is_documentation_page(self) -> bool:
-        return False
 
 
 @event_priority(100)
@@ -45,12 +33,13 @@ def on_config(config: MkDocsConfig) -> None:
     if "sidebar" not in theme:
         # `theme: name`, written on one line, has replaced the inherited settings.
         theme.update(sidebar=True, highlightjs=False, font=False)
+    if theme.custom_dir and Path(theme.custom_dir).resolve() == _ZENSICAL.resolve():
+        theme.dirs.remove(theme.custom_dir)
+    theme["features"] = [*(theme.get("features") or ()), *config.extra[_SETTINGS]["features"]]
     _add_extensions(config)
     _add_search(config)
     if theme.name == "mkdocs" and theme.get("sidebar"):
-        theme.dirs.insert(1 if theme.custom_dir else 0, str(_HERE / "sidebar"))
-    if theme.name == "material":
-        theme["features"] = [*(theme["features"] or ()), "navigation.indexes"]
+        theme.dirs.insert(int(theme.custom_dir in theme.dirs), str(_HERE / "sidebar"))
 
 
 def _add_extensions(config: MkDocsConfig) -> None:
@@ -77,62 +66,22 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
     for file in list(files):
         if _BOOKKEEPING.fullmatch(file.src_uri) and file.src_dir == config.docs_dir:
             files.remove(file)
-        elif file.is_documentation_page() and _ATTACHMENT.fullmatch(file.src_uri):
-            files.remove(file)
-            place = (file.src_uri, file.src_dir, file.dest_dir, file.use_directory_urls)
-            files.append(_Download(*place, inclusion=InclusionLevel.INCLUDED))
-    if len(files.documentation_pages()) > _MAX_PAGES_IN_SIDEBAR:
-        config.theme["features"] = [*(config.theme.get("features") or ()), "navigation.prune"]
 
 
 def on_page_markdown(markdown: str, page: Page, config: MkDocsConfig, files: Files) -> None:
-    if "page_id" not in page.meta:
-        return
-    # Themes put a title into their HTML as it is, and Material would mark every `status: current`.
-    page.meta["title"] = html.escape(str(page.meta.get("title", "")))
-    if page.meta.get("status") == "current":
-        del page.meta["status"]
-    section, label = page.parent, config.extra[_SETTINGS]["parent_label"]
-    is_first = section is not None and section.children[0] is page
-    if (
-        section
-        and is_first
-        and page.title == label
-        and (page.meta["title"] != label or section.title == label)
-    ):
-        _make_own_page(section, page, config)
-
-
-def _make_own_page(section: Section, page: Page, config: MkDocsConfig) -> None:
-    """A section of MkDocs is not a page, so a parent is listed first among its own children."""
-    theme = config.theme
-    if theme.name == "mkdocs" and theme.get("sidebar"):
-        section.own_page = page  # type: ignore[attr-defined]
-    elif theme.name == "material":
-        # Material joins a section with the page that is named so. The page's address is fixed by now.
-        page.file.name = "index"
-    else:
-        section.children[0] = Link(str(page.title), page.url)
-    page.title = page.meta["title"]
-
-
-def on_page_content(content: str, page: Page, config: MkDocsConfig, files: Files) -> str:
-    """A task's box takes the place of its bullet."""
-    return _TASK.sub('<li style="list-style: none">', content)
+    if "title" in page.meta:  # Some themes put it into attributes.
+        page.meta["title"] = html.escape(html.unescape(str(page.meta["title"])))
 
 
 @event_priority(-100)  # After search has read the page.
 def on_page_context(context: Any, page: Page, config: MkDocsConfig, nav: Any) -> None:
-    editor, time = (str(page.meta.get(key, "")) for key in ("last_modified_by", "last_modified_at"))
-    facts = []
-    if editor and not _USER_ID.fullmatch(editor):
-        facts.append(f"by {html.escape(editor)}")
-    with suppress(ValueError):
-        day = date.fromisoformat(time[:10])
-        facts.append(f'on <time datetime="{day}">{day.day} {day:%B %Y}</time>')
-    if facts and page.content:
-        byline = f'<p class="last-edited"><small>Last edited {" ".join(facts)}</small></p>'
-        page.content = page.content.replace("</h1>", f"</h1>\n{byline}", 1)
+    page.content = _page_template().render(page=page, content=page.content, tags=context.get("tags"))
+
+
+@cache
+def _page_template() -> Template:
+    template: Template = Template((_ZENSICAL / "page.html").read_text(encoding="utf-8"))
+    return template
 
 
 @event_priority(-100)  # After search has written its index.
@@ -140,13 +89,16 @@ def on_post_build(config: MkDocsConfig) -> None:
     site = Path(config.site_dir)
     if "search" in config.plugins:
         _tidy_search(site / "search" / "search_index.json")
+    _add_redirects(site)
     _keep_out_of_git(site)
 
 
 def _tidy_search(path: Path) -> None:
     """MkDocs' own search lists a page again under its first heading, and escapes titles a second time."""
     index = json.loads(path.read_bytes())
-    entries = index["docs"]
+    front_page = path.parent.with_name("index.html")
+    is_redirect = front_page.exists() and b'<meta http-equiv="refresh"' in front_page.read_bytes()
+    entries = [entry for entry in index["docs"] if not (is_redirect and entry["location"][:1] in ("", "#"))]
     if "index" not in index:  # A prebuilt one refers to every entry.
         index["docs"] = [
             entry
@@ -156,6 +108,16 @@ def _tidy_search(path: Path) -> None:
     for entry in entries:
         entry["title"] = html.unescape(entry["title"] or "")
     path.write_text(json.dumps(index, separators=(",", ":")), encoding="utf-8")
+
+
+def _add_redirects(site: Path) -> None:
+    """Those that cannot lie in docs/, as not every system allows their names."""
+    source = _HERE / "more_redirects.json"
+    for path, text in json.loads(source.read_bytes()).items() if source.exists() else ():
+        with suppress(OSError):
+            (site / path).parent.mkdir(parents=True, exist_ok=True)
+            with (site / path).open("x", encoding="utf-8") as file:
+                file.write(text)
 
 
 def _keep_out_of_git(site: Path) -> None:
