@@ -5,7 +5,7 @@ and the result is written in a dialect (`writers`).
 """
 
 from crawler.markdown.comments import render_comments
-from crawler.markdown.dialect import GITHUB, MKDOCS, MKDOCS_EXTENSIONS, OBSIDIAN, Dialect
+from crawler.markdown.dialect import GITHUB, MDX, MKDOCS, MKDOCS_EXTENSIONS, OBSIDIAN, Dialect
 from crawler.markdown.expansion import Options
 from crawler.markdown.links import Fragments
 from crawler.markdown.page import (
@@ -28,6 +28,7 @@ RENDERER_VERSION = 3
 
 __all__ = [
     "GITHUB",
+    "MDX",
     "MKDOCS",
     "MKDOCS_EXTENSIONS",
     "OBSIDIAN",

@@ -34,7 +34,7 @@ class Dialect(Value, frozen=True):
     callouts: Mapping[str, str]
     """By ADF panel type."""
     callout_syntax: Literal["alert", "admonition", "callout", "directive"]
-    math: Literal["backticks", "dollars", "code", "class"]
+    math: Literal["backticks", "dollars", "class"]
     """With `class`, formulas and diagrams are code that is marked for a script to draw."""
     image_size: Literal["tag", "attributes", "alt", "fragment"]
     names_heading: Callable[[str], bool] = lambda _: True
@@ -102,7 +102,7 @@ MKDOCS = Dialect(
     repeat_separator="_",
     callouts={"info": "info", "tip": "tip", "success": "tip", "warning": "warning", "error": "danger"},
     callout_syntax="admonition",
-    math="code",
+    math="class",
     image_size="attributes",
     names_heading=_has_latin_id,
     gfm=False,

@@ -215,6 +215,8 @@ class Expansion:
         return (tree.Expand(_as_blocks(self._expand(node.children)), title),)
 
     def _tab(self, node: tree.Tab) -> Sequence[Node]:
+        if self._dialect.jsx and (title := " ".join(node.title.split())):
+            return (tree.Tab(self.blocks(node.children), title),)
         return self.blocks(tree.titled(node.title, node.children)) or [Paragraph()]
 
     def _list(self, node: tree.ItemList) -> Sequence[Node]:

@@ -11,7 +11,9 @@ from tests.sites.checks import missing_words, page_paths, words_by_page
 from tests.sites.generators import PROFILE_OF, build
 
 ZIPS = sorted((SHARED / "corpus/archives").glob("*.zip"))
-HTML_EXPORTS = sorted((SHARED / "corpus/html-exports").glob("*.zip"), key=lambda path: len(zipfile.ZipFile(path).namelist()))
+HTML_EXPORTS = sorted(
+    (SHARED / "corpus/html-exports").glob("*.zip"), key=lambda path: len(zipfile.ZipFile(path).namelist())
+)
 SOURCES = {"adf": "adf", "storage": "storage", **{path.stem: path for path in (*ZIPS, *HTML_EXPORTS[-1:])}}
 
 

@@ -30,7 +30,9 @@ def built(request, tmp_path_factory):
         output = {"names": "titles", "redirects": True}
         async with Simulator(wiki, "cloud") as site:
             await Exporter(site, plain)(**options)
-            assert (await Exporter(site, root)(profile=PROFILE_OF[generator], output=output, **options)).complete
+            assert (
+                await Exporter(site, root)(profile=PROFILE_OF[generator], output=output, **options)
+            ).complete
 
     asyncio.run(export())
     site, paths = build(root, generator), page_paths(root)

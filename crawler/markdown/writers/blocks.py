@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from html import escape
+from itertools import groupby
 from typing import Any
 
 from crawler.markdown import tree
@@ -25,6 +27,8 @@ from crawler.markdown.writers.inline import write_line, write_paragraph
 
 _NOT_IN_LANGUAGE = re.compile(r"[^\w#.+-]")
 _LINE = re.compile(r"(\r\n?|\n)(?=([^\r\n])?)")
+_COLONS = re.compile(":{3,}")
+_NOT_PLAIN = re.compile(r"[^A-Za-z0-9]")
 _INTERRUPTS_PARAGRAPH = re.compile(r"(?:-|1\.) ")
 _UNNAMED_ANCHOR = Anchor()
 _CHECKBOXES = {True: "[x] ", False: "[ ] ", None: ""}
@@ -51,14 +55,34 @@ def _written(nodes: Sequence[Node], dialect: Dialect, *, top: bool = False) -> l
             written.append((node, _alert(node, dialect)))
         elif text := _WRITERS[type(node)](node, dialect):
             written.append((node, text))
-    return written
+    return _for_mdx(written) if dialect.jsx else written
+
+
+def _for_mdx(written: Sequence[tuple[Node, str]]) -> list[tuple[Node, str]]:
+    """Neighbouring tabs become one set. Lists of a kind are kept apart without a comment, which MDX lacks."""
+    out: list[tuple[Node, str]] = []
+    for is_tab, group in groupby(written, lambda each: type(each[0]) is tree.Tab):
+        if is_tab:
+            tabs = (f'<TabItem value="{number}" {text}' for number, (_, text) in enumerate(group, 1))
+            out.append((tree.Tab(), "\n".join(["<Tabs>", *tabs, "</Tabs>"])))
+            continue
+        for node, text in group:
+            if out and _is_numbered(node) is not None and _is_numbered(node) == _is_numbered(out[-1][0]):
+                out.append((Paragraph(), "<div />"))
+            out.append((node, text))
+    return out
+
+
+def _is_numbered(node: Node) -> bool | None:
+    """None for anything but a list that Markdown can count."""
+    return node.start is not None if type(node) is ItemList and node.numbering == "1" else None
 
 
 def _joined(written: Sequence[tuple[Node, str]]) -> str:
     parts = []
     last_list: bool | None = None
     for node, text in written:
-        numbered = node.start is not None if type(node) is ItemList and node.numbering == "1" else None
+        numbered = _is_numbered(node)
         if numbered is not None and numbered == last_list:
             parts.append("<!-- -->")  # or the two lists would become one
         parts.append(text)
@@ -90,6 +114,8 @@ def _heading(node: tree.Heading, dialect: Dialect) -> str:
     bare = text.rstrip("#")
     if bare != text and not bare.endswith("\\") and (not dialect.gfm or bare[-1:] in " \t"):
         text = bare + "\\#" * (len(text) - len(bare))  # or it would be taken for a closing sequence
+    if dialect.jsx and "{#" in text:
+        text += "&#8203;"  # or Docusaurus would take the heading's end for its id
     return f"{'#' * node.level} {text}" if text else ""
 
 
@@ -99,14 +125,26 @@ def _fenced(source: str, language: str) -> str:
     return f"{fence}{language}\n{source}\n{fence}" if source else f"{fence}{language}\n{fence}"
 
 
-def _code(node: tree.CodeBlock, _: Dialect) -> str:
-    return _fenced(node.text, node.language)
+def _code(node: tree.CodeBlock, dialect: Dialect) -> str:
+    fenced = _fenced(node.text, node.language)
+    if dialect.jsx and "mdx-code-block" in fenced:
+        # Docusaurus removes such a fence wherever it stands, and runs what was inside.
+        text = _NOT_PLAIN.sub(lambda match: f"&#{ord(match[0])};", node.text)
+        return f"<pre><code>{text}</code></pre>"
+    return _marked(fenced, "mermaid") if dialect.math == "class" and node.language == "mermaid" else fenced
+
+
+def _marked(fenced: str, name: str) -> str:
+    """Highlighters drop the name of a language that they do not know."""
+    return f'<div class="{name}" markdown="block">\n\n{fenced}\n\n</div>'
 
 
 def _formula(node: tree.Formula, dialect: Dialect) -> str:
-    if dialect.math == "dollars" and (tex := dollar_math(node.text)):
-        return f"$$\n{tex}\n$$"
-    return _fenced(node.text, "math" if dialect.math == "backticks" else "latex")
+    if dialect.math == "backticks" or dialect.jsx:
+        return _code(tree.CodeBlock(node.text, "math"), dialect)
+    if dialect.math == "class":
+        return _marked(_fenced(node.text, "latex"), "math")
+    return f"$$\n{tex}\n$$" if (tex := dollar_math(node.text)) else _fenced(node.text, "latex")
 
 
 def _quote(node: tree.Quote, dialect: Dialect) -> str:
@@ -142,6 +180,11 @@ def _callout(node: Callout, dialect: Dialect) -> str:
     title = write_line([Text(node.title or ("" if node.name.lower() == kind else node.name))], dialect)
     if dialect.callout_syntax == "callout":
         return _under(f"[!{kind}] {title}".rstrip(), written)
+    if dialect.callout_syntax == "directive":
+        inner = _joined(written)
+        colons = ":" * max([3, *(len(run) + 1 for run in _COLONS.findall(inner))])
+        label = f"[{title}]" if title else ""
+        return "\n\n".join(filter(None, (f"{colons}{kind}{label}", inner, colons)))
     if _can_indent(node, dialect):
         first_line = f'!!! {kind} "{title}"' if title else f"!!! {kind}"
         return _indented(f"{first_line}\n\n{_joined(written)}".rstrip(), "    ")
@@ -153,7 +196,13 @@ def _expand(node: tree.Expand, dialect: Dialect) -> str:
     written = _written(node.children, dialect)
     if not dialect.markdown_in_html:
         return _under(f"[!note]- {write_line([Text(node.title)], dialect)}", written)
-    return _element(node, _joined(written), dialect, f"\n<summary>{html_text(node.title)}</summary>")
+    title = write_line([Text(node.title)], dialect) if dialect.jsx else html_text(node.title)
+    return _element(node, _joined(written), dialect, f"\n<summary>{title}</summary>")
+
+
+def _tab(node: tree.Tab, dialect: Dialect) -> str:
+    """All but the start of its tag, which has its number among its neighbours."""
+    return f'label="{escape(node.title)}">\n\n{_joined(_written(node.children, dialect))}\n\n</TabItem>'
 
 
 def _list(node: ItemList, dialect: Dialect) -> str:
@@ -179,7 +228,7 @@ def _html_list(node: ItemList, dialect: Dialect) -> str:
     items = []
     for item in node.children:
         if node.numbering != "1" and _is_only_words(item):
-            items.append(write_html([item]))
+            items.append(_one_line(item, dialect))
             continue
         written = _written(item.children, dialect)
         gap = "" if written and type(written[0][0]) is Paragraph else "\n\n"
@@ -214,11 +263,19 @@ def _table(node: Table, dialect: Dialect) -> str:
         cells = []
         for cell in row.children:
             if _is_only_words(cell):
-                cells.append(write_html([cell]))
+                cells.append(_one_line(cell, dialect))
             else:
                 cells.append(_element(cell, _joined(_written(cell.children, dialect)), dialect))
         rows.append(_rows(row, cells, dialect))
-    return _rows(node, rows, dialect)
+    return _rows(node, ["<tbody>", *rows, "</tbody>"] if dialect.jsx else rows, dialect)
+
+
+def _one_line(holder: Cell | Item, dialect: Dialect) -> str:
+    if not dialect.jsx:
+        return write_html([holder])
+    words = write_line(_flattened(holder.children), dialect)
+    lead = box(holder) if type(holder) is Item else ""
+    return f"{_start_tag(holder, dialect)}{lead}{words}</{tag_of(holder)[0]}>"
 
 
 def _is_only_words(holder: Cell | Item) -> bool:
@@ -251,6 +308,8 @@ def _can_indent(node: Node, dialect: Dialect) -> bool:
 
 def _start_tag(node: Node, dialect: Dialect) -> str:
     tag, attributes = tag_of(node)
+    if dialect.jsx:
+        attributes = attributes.replace("span=", "Span=")
     return f"<{tag}{attributes}>" if dialect.gfm else f'<{tag}{attributes} markdown="block">'
 
 
@@ -369,6 +428,7 @@ _WRITERS: Mapping[type[Node], Callable[[Any, Dialect], str]] = {
     tree.Quote: _quote,
     Callout: _callout,
     tree.Expand: _expand,
+    tree.Tab: _tab,
     ItemList: _list,
     Table: _table,
 }

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
 
-from crawler.markdown.dialect import MDX
+from crawler.markdown import MDX
 from crawler.sinks.folder.layouts import NestedLayout
 from crawler.sinks.folder.profiles.base import Contents, FrontMatter, Profile, TreeItem, bundled_files
 from crawler.sinks.folder.redirects import redirect_pages
