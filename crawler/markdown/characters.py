@@ -4,7 +4,19 @@ import re
 from collections.abc import Sequence
 from copy import copy
 
-from crawler.markdown.tree import CODE, Callout, Container, Expand, Formula, Href, Image, Inline, Node, Text
+from crawler.markdown.tree import (
+    CODE,
+    Callout,
+    Container,
+    Expand,
+    Formula,
+    Href,
+    Image,
+    Inline,
+    Node,
+    Tab,
+    Text,
+)
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -35,7 +47,7 @@ def printable_nodes(nodes: Sequence[Node]) -> list[Node]:
     for node in copies:
         if isinstance(node, Container):
             _clean_children(node)
-        if isinstance(node, Callout | Expand):
+        if isinstance(node, Callout | Expand | Tab):
             node.title = printable(node.title)
         if isinstance(node, Inline | Formula) and not (isinstance(node, Text) and node.style & CODE):
             node.text = printable(node.text)

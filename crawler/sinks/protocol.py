@@ -117,9 +117,9 @@ class Sink(Protocol):
     async def commit(self, done: CommitInput) -> tuple[Change, ...]:
         """Make the snapshot the next run's start, then remove what it no longer names."""
 
-    async def copy_file(self, page_id: str, old_path: str, file: FileRecord) -> bool:
+    async def copy_file(self, page_id: str, old_path: str, file: FileRecord) -> FileRecord | None:
         """Copy an attachment from another part, if it is intact. `old_path` starts at the export's top."""
-        return False
+        return None
 
     async def remove_pages(self, page_ids: Collection[str]) -> None:
         """Pages that stand alone go before any other is built."""

@@ -6,7 +6,8 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 from functools import partial
 
 from anyio.to_thread import run_sync
-from msgspec import structs
+from msgspec import DecodeError, structs
+from msgspec.json import decode
 from msgspec.structs import replace
 
 from crawler.errors import FolderError, SettingsError
@@ -36,6 +37,7 @@ from crawler.sinks.folder.opening import (
     require_same_site,
 )
 from crawler.sinks.folder.profiles import Contents, Profile
+from crawler.sinks.folder.redirects import REDIRECTS
 from crawler.sinks.folder.sink import FolderSink, folder_sink, previous_of, style_of
 from crawler.sinks.folder.space_directories import lying_spaces, move_directory, new_directory, space_disk
 from crawler.sinks.folder.verification import is_export
@@ -209,7 +211,8 @@ class SiteFolder(FolderStore):
             await run_sync(self._drop_unreached)
         spaces = self._sorted_spaces()
         listings = [listing for space in spaces for listing in self._listings.get(space.id, ())]
-        texts = await compute(root_texts, self._profile, {s: self._names[s.id] for s in spaces}, listings)
+        contents = Contents(_TITLE, listings, await run_sync(self._old_addresses, spaces))
+        texts = await compute(root_texts, self._profile, {s: self._names[s.id] for s in spaces}, contents)
         sink = await self._root_sink()
         changes = await sink.commit_with(
             CommitInput(Snapshot(spaces), (), had_failures, frozenset(), ()), texts
@@ -226,6 +229,15 @@ class SiteFolder(FolderStore):
         del self._spaces[space.id]
         await run_sync(self._record_spaces, ())
         return changes
+
+    def _old_addresses(self, spaces: Iterable[Space]) -> dict[str, str]:
+        """Those of all spaces, if the root has a use for them."""
+        addresses = {}
+        for space in spaces if self._profile.redirects and self._profile.lists_every_page else ():
+            # A damaged file is reported and written again when its space is synced.
+            with suppress(DecodeError):
+                addresses.update(decode(self._space_disk(space).read(REDIRECTS) or b"", type=dict[str, str]))
+        return addresses
 
     def _open(self, space: Space, warn: Callable[[str], None], held: ExitStack) -> FolderSink:
         disk = self._space_disk(space)
@@ -305,16 +317,14 @@ class SiteFolder(FolderStore):
 _TITLE = "Confluence export"
 
 
-def root_texts(
-    profile: Profile, directories: Mapping[Space, str], listings: Sequence[Listing]
-) -> dict[str, str]:
+def root_texts(profile: Profile, directories: Mapping[Space, str], contents: Contents) -> dict[str, str]:
     """By path."""
     sections: dict[str, list[Branch]] = {"Spaces": [], "Personal spaces": []}
     for space in sorted(directories, key=lambda space: (space.name.casefold(), space.key)):
         heading = "Personal spaces" if space.key.startswith("~") else "Spaces"
         sections[heading].append(Branch(0, space.name, f"{directories[space]}/index.md", space.key))
     index = render_index(_TITLE, [section for section in sections.items() if section[1]], profile.dialect)
-    return {profile.layout.index: index, **profile.own_files(Contents(_TITLE, listings))}
+    return profile.with_own_files(index, contents)
 
 
 def below(listing: Listing, directory: str) -> Listing:

@@ -1,5 +1,6 @@
 """Answering the renderer, through recorded lookups only, and noting what must be fetched first."""
 
+import re
 from collections.abc import Iterator, Mapping
 from urllib.parse import quote, urljoin
 
@@ -34,6 +35,7 @@ from crawler.sync.lookups.view import (
 
 _WITHHELD_TITLE = "Restricted page"
 # What relative links are read against when the site's URL is not known. It is never written.
+_HAS_SCHEME = re.compile(r"[^/?#]*://")
 _UNKNOWN_SITE = "https://unknown.invalid"
 _USUAL_CONTEXTS = (f"{_UNKNOWN_SITE}/wiki", f"{_UNKNOWN_SITE}/confluence")
 
@@ -82,7 +84,7 @@ class PageResolver(Struct, frozen=True):
             return Link(url)
         site = self.site or _UNKNOWN_SITE
         try:
-            absolute = url if "://" in url.partition("?")[0] else urljoin(f"{site}/", url)
+            absolute = url if _HAS_SCHEME.match(url) else urljoin(f"{site}/", url)
         except ValueError:
             return Link(url)
         address = parse_address(absolute, site, self.aliases if self.site else self.aliases + _USUAL_CONTEXTS)
