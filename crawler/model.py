@@ -168,6 +168,7 @@ class Attachment(Value, frozen=True):
     """What ADF media nodes call it."""
     link: str = ""
     """Where to download it, relative to the site, if its id does not tell."""
+    modified_at: str = ""
 
 
 class Comment(Value, frozen=True):
@@ -183,6 +184,7 @@ class Comment(Value, frozen=True):
     """Set on the first comment of a thread only."""
     author_error: str = ""
     """Why the author and time are the last edit's, if the first version could not be read."""
+    modified_at: str = ""
 
 
 class CommentGuide(Value, frozen=True):

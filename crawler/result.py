@@ -13,6 +13,7 @@ ProblemKind = Literal[
     "labels",
     "include",
     "restrictions",
+    "readers",
     "users",
     "tree",
     "folder",
@@ -35,7 +36,7 @@ class Problem:
     @property
     def leaves_gap(self) -> bool:
         """Whether something in scope is missing from the export because of it."""
-        return self.kind in ("page", "space", "attachment", "comments", "labels", "include")
+        return self.kind in ("page", "space", "attachment", "comments", "labels", "include", "readers")
 
 
 @dataclass(frozen=True, slots=True)

@@ -51,6 +51,7 @@ class CrawlKeys(TypedDict, total=False):
     follow_children: bool
     all_spaces: bool
     exclude_spaces: Sequence[str]
+    open_spaces: Sequence[str]
     history: bool
 
 

@@ -129,6 +129,9 @@ class CrawlSettings(Section):
     exclude_spaces: SpacePatterns = Field(
         default=[], description="Space keys or patterns to leave out, such as `~*,TMP`"
     )
+    open_spaces: SpacePatterns = Field(
+        default=[], description="Keys or patterns of spaces to treat as open to everyone"
+    )
     history: Switch = Field(default=False, description="Also commit each page version to Git")
 
 

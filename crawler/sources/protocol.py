@@ -3,8 +3,9 @@
 import logging
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence, Set
 from typing import Any, Generic, Literal, Protocol, TypeVar
+from urllib.parse import urlsplit
 
 from msgspec import Struct, field
 
@@ -20,7 +21,6 @@ from crawler.model import (
     Kind,
     ListedSpace,
     Node,
-    NodeRow,
     PageDetails,
     Space,
     Value,
@@ -57,6 +57,12 @@ class Known(Value, Generic[T], frozen=True):
 class Unreadable(Value, frozen=True):
     cause: str
     refused: bool = False
+    is_failure: bool = True
+    """False where the source does not tell such a thing, so that asking again would not help."""
+
+
+class UntoldError(RequestError):
+    """The source does not tell this to this account, and nothing has gone wrong."""
 
 
 class NotRequested(Value, frozen=True):
@@ -72,7 +78,7 @@ async def from_page(request: Awaitable[T]) -> Answer[T]:
     try:
         return Known(await request, "page")
     except RequestError as error:
-        return Unreadable(str(error), error.refused)
+        return Unreadable(str(error), error.refused, not isinstance(error, UntoldError))
 
 
 async def ask_each(
@@ -90,6 +96,12 @@ async def ask_each(
         log.info("Pages to ask for their %s: %d", name, len(nodes))
     await for_each(nodes, ask_page, crawl.concurrency)
     return answers
+
+
+def is_default_group(name: str, cloud_site: str = "") -> bool:
+    """By its name. Cloud adds the site's own name, the first part of its host."""
+    site_name = (urlsplit(cloud_site).hostname or "").partition(".")[0]
+    return name.casefold() in ("confluence-users", f"confluence-users-{site_name}".rstrip("-"))
 
 
 def give_up(node_id: str, error: RequestError) -> None:
@@ -111,6 +123,8 @@ class Questions(Struct, frozen=True):
 
     labels: Sequence[Node]
     restrictions: Sequence[Node]
+    asked_later: Set[str] = frozenset()
+    """The pages that will be asked for their restriction anyway, so that an older answer will do for now."""
     is_sample: bool = False
     """For `validate`: a page that would have to be asked by itself may go without an answer."""
 
@@ -119,8 +133,12 @@ class Facts(Struct, frozen=True):
     """What `observe` returns. A node that a mapping lacks was not asked about."""
 
     labels: Mapping[str, Answer[tuple[str, ...]]] = field(default_factory=dict)
-    restrictions: Mapping[str, Answer[Audience]] = field(default_factory=dict)
+    restrictions: dict[str, Answer[Audience]] = field(default_factory=dict)
     """Whom the node's own view restriction names; no one if it has none."""
+    space_readers: Mapping[str, Answer[Audience]] | None = None
+    """By space id. The run adds them if each page goes to its own readers."""
+    moved: Mapping[str, Node] = field(default_factory=dict)
+    """The run adds the nodes that it has found in another place than discovery did."""
     memo: Any = None
     """The source's own, for when it is handed these facts again. It can be pickled."""
 
@@ -319,8 +337,16 @@ class Source(History, Protocol):
         return set()
 
     async def space_readers(self, space: Space) -> Audience:
-        """Who has the permission to view the space; `RequestError` where it cannot tell."""
-        raise RequestError("the source does not say")
+        """Who has the permission to view the space; `UntoldError` where it does not tell."""
+        raise UntoldError("the source does not say")
+
+    async def has_default_group(self, groups: Collection[str]) -> bool:
+        """Whether one of these groups, as an `Audience` names them, is the one that every user starts in."""
+        return any(map(is_default_group, groups))
+
+    async def trashed(self, space: Space, ids: Collection[str]) -> set[str]:
+        """Those of these pages that are in the space's trash, as far as the source shows it."""
+        return set()
 
     async def groups(self, user_id: str) -> list[str]:
         """The user's groups, named as an `Audience` names them; status 404 for an unknown user."""
@@ -393,5 +419,5 @@ class PageFinder(Protocol):
 
     async def titled(self, space: Space, kind: Kind, title: str) -> list[Node]: ...
 
-    async def search_ancestors(self, node: Node) -> list[tuple[Node, NodeRow]]:
-        """Those that search has, with what it says of their restrictions. Call `details` first."""
+    async def ancestor_ids(self, node: Node) -> list[str]:
+        """The pages above it, so that they can be looked up together. Call `details` first."""

@@ -79,7 +79,7 @@ class SyncState(Value, frozen=True, omit_defaults=True):
     body: str = ""
     """A digest of a live doc's body."""
     pending: tuple[str, ...] = ()
-    """What could not be read: `labels`, `files`, `comments`, `include`, or a body in the chosen `format`."""
+    """What could not be read: `labels`, `files`, `comments`, `include`, `readers`, or the chosen `format`."""
     unnamed: tuple[str, ...] = ()
     """Users shown by id because their lookup failed."""
     guards: tuple[str, ...] = ()
@@ -158,12 +158,14 @@ class ContainerRecord(Value, frozen=True, omit_defaults=True):
         return Node(self.id, self.type, self.title, self.space_id, self.parent_id, position=self.position)
 
 
-class WithheldRecord(Value, frozen=True):
+class WithheldRecord(Value, frozen=True, omit_defaults=True):
     """A page that is left out for its restriction, so that no later run shows its title."""
 
     space_id: str
     targets: tuple[str, ...]
     title_keys: tuple[str, ...]
+    parent_id: str | None = None
+    """Empty at the top of the tree. Earlier releases did not record it."""
 
 
 class RunTimes(Struct, kw_only=True):

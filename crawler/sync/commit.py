@@ -84,6 +84,7 @@ def _snapshot(outcomes: Outcomes) -> Snapshot:
         containers={
             key: _container(members[key], site_map.tree.parents.get(key))
             for key in sorted(key for key, member in members.items() if not member.node.has_body)
+            if outcomes.shows(key)
         },
         withheld=site_map.selection.withheld,
         failed_ids={*outcomes.failed, *still_failed},

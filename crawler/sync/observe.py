@@ -2,11 +2,15 @@
 
 from collections.abc import Collection, Sequence
 
+from msgspec.structs import replace
+
 from crawler.model import Attachment, Comment, Node
 from crawler.settings.sections import CrawlSettings
 from crawler.sources.protocol import Answer, Facts, Hints, Known, Questions, Source, Unreadable, from_page
 from crawler.state.digests import comments_digest, comments_match, is_recorded, same_files
+from crawler.state.records import UNSET_TIME, PageRecord
 from crawler.state.snapshot import Snapshot
+from crawler.sync.access import AccessTree, Novelty, ask_chains, ask_spaces, must_confirm
 from crawler.sync.discover.inventory import Inventory
 from crawler.sync.report import Reporter, log
 from crawler.sync.trees import with_ancestors
@@ -14,17 +18,86 @@ from crawler.tasks import compute, for_each
 
 
 async def observe(
-    source: Source, inventory: Inventory, previous: Snapshot, crawl: CrawlSettings, *, is_sample: bool = False
+    source: Source,
+    inventory: Inventory,
+    previous: Snapshot,
+    crawl: CrawlSettings,
+    *,
+    standalone: bool = False,
+    is_sample: bool = False,
 ) -> Facts:
-    """Labels and view restrictions are read before any page is built, since they decide the selection."""
+    """Labels and view restrictions are read before any page is built, since they decide the selection.
+
+    With `standalone`, each page goes to its own readers, so those of its space are read too.
+    """
     nodes = inventory.nodes
     wanted = [nodes[key] for key in inventory.wanted_by if key not in inventory.excluded_ids]
     pages = [node for node in wanted if node.has_body]
-    if crawl.exclude_restricted:
-        # A title must not show through a link, and another run's page must not lend its text.
-        wanted += [nodes[key] for key in (*inventory.excluded_ids, *previous.pages) if key in nodes]
-    guarded = [] if source.anonymous else await compute(with_ancestors, wanted, nodes)
-    return await source.observe(Questions(pages, guarded, is_sample), previous, crawl)
+    # A title must not show through a link, and another run's page must not lend its text.
+    others = (*inventory.excluded_ids, *previous.pages) if crawl.exclude_restricted else ()
+    guarded = [*wanted, *(nodes[key] for key in others if key in nodes)]
+    guarded = [] if source.anonymous else await compute(with_ancestors, guarded, nodes)
+    confirms = must_confirm(source, crawl, standalone=standalone) and not is_sample
+    edited = {
+        node.id
+        for node in (pages if confirms else ())
+        if (record := previous.pages.get(node.id)) and record.version != node.version
+    }
+    facts = await source.observe(Questions(pages, guarded, edited, is_sample), previous, crawl)
+    if standalone:
+        spaces = {inventory.spaces[node.space_id] for node in wanted}
+        facts = replace(facts, space_readers=await ask_spaces(source, spaces))
+    return await _confirmed(source, facts, wanted, inventory, previous, crawl) if confirms else facts
+
+
+async def _confirmed(
+    source: Source,
+    facts: Facts,
+    wanted: Sequence[Node],
+    inventory: Inventory,
+    previous: Snapshot,
+    crawl: CrawlSettings,
+) -> Facts:
+    """Ask directly where readers would widen, or where other pages may show something new of a node.
+
+    A list of pages shows a title before its page is built, so that cannot wait for the page's own turn.
+    """
+    unwanted = {label.casefold() for label in crawl.exclude_labels}
+
+    def labels(node: Node) -> tuple[str, ...] | None:
+        return fact.value if isinstance(fact := facts.labels.get(node.id), Known) else None
+
+    def shows_news(node: Node) -> bool:
+        record = previous.record(node.id)
+        if record is None:
+            # A folder that holds nothing has no record, and any other is above a page that is new or moved.
+            return node.kind != "folder" and novelty.is_recent(node, [node.modified_at or UNSET_TIME])
+        is_relabelled = isinstance(record, PageRecord) and labels(node) not in (None, record.labels)
+        return is_relabelled or (record.title, record.parent_id) != (node.title, node.parent_id)
+
+    def suspects() -> list[Node]:
+        return [
+            node
+            for node in wanted
+            if node.id not in asked
+            and (
+                (shows_news(node) and tree.is_hearsay(node, only_if_lagging=True))
+                or (tree.may_widen(node, previous) and tree.is_hearsay(node))
+            )
+        ]
+
+    if unwanted:
+        wanted = [node for node in wanted if unwanted.isdisjoint(map(str.casefold, labels(node) or ()))]
+    novelty = await compute(Novelty, (node for node in wanted if node.has_body), previous)
+    tree = await compute(AccessTree, inventory.nodes, facts, previous)
+    asked: set[str] = set()
+    moved: dict[str, Node] = {}
+    while due := await compute(suspects):
+        asked.update(node.id for node in due)
+        found, _ = await ask_chains(source, due, tree, crawl)
+        tree.learn(found)
+        moved.update(found.moved)
+    return replace(facts, restrictions=tree.restrictions, moved=moved)
 
 
 class ContentReader:

@@ -25,6 +25,8 @@ class Outcomes:
         self.downloads = 0
         self.downloaded_bytes = 0
         self._members = site_map.members
+        self._banned = site_map.selection.banned_ids
+        """A member is among these if it was found restricted while pages were built."""
         self._records: dict[str, PageRecord] = {}
         self._newer_nodes: dict[str, Node] = {}
         self._body_digests: dict[str, str] = {}
@@ -40,6 +42,8 @@ class Outcomes:
 
     def shows(self, node_id: str) -> bool:
         member, host = self._members.get(node_id), self._host
+        if node_id in self._banned:
+            return False
         if member is None or host is None:
             return member is not None
         # Only this run's members have had their restrictions read.
@@ -47,7 +51,7 @@ class Outcomes:
         return is_comparable and all(guard in host.guards for guard in member.guards)
 
     def walk(self, tops: Sequence[Member], levels: int | None) -> Iterator[tuple[Member, int]]:
-        return self.site_map.tree.walk(tops, levels, self.shows if self._host else None)
+        return self.site_map.tree.walk(tops, levels, self.shows if self._host or self._banned else None)
 
     def record(self, page_id: str) -> PageRecord | None:
         return self._records.get(page_id) or self.previous.pages.get(page_id)
@@ -70,11 +74,13 @@ class Outcomes:
 
     def link_path(self, page_id: str) -> str:
         """Where links to a page lead: to its place, or after a failure to its old file, or nowhere."""
+        if page_id in self._banned:
+            return ""
         if self._host:  # Its links lead to the site, where a page that failed here is no less found.
             return self.site_map.paths.get(page_id, "") if self.shows(page_id) else ""
         if page_id in self.failed:
             record = self.record(page_id)
-            must_go = record is not None and holds_text_of(record, self.site_map.selection.banned_ids)
+            must_go = record is not None and holds_text_of(record, self._banned)
             return record.local_path if record and not must_go else ""
         # Expect a page to fail again, or every run would rewrite the pages that link to it twice.
         if page_id in self.previous.failed_ids and page_id in self._members:

@@ -22,7 +22,7 @@ from crawler.sync.trees import ancestors
 class PageTree:
     """Each member hangs under its nearest exported ancestor. Folders that hold nothing are dropped."""
 
-    def __init__(self, members: Mapping[str, Member], seen: Mapping[str, Node], previous: Snapshot) -> None:
+    def __init__(self, members: dict[str, Member], seen: Mapping[str, Node], previous: Snapshot) -> None:
         self.parents = {
             key: parent
             for key, member in members.items()
@@ -83,7 +83,7 @@ class PageTree:
                     chain.add(key := parent)
             rooted |= chain
 
-    def _without_empty_folders(self, members: Mapping[str, Member]) -> Mapping[str, Member]:
+    def _without_empty_folders(self, members: dict[str, Member]) -> dict[str, Member]:
         empty = {key for key, member in members.items() if member.node.kind == "folder"}
         filled: set[str] = set()
         for key in members.keys() - empty if empty else ():
@@ -133,10 +133,9 @@ class SiteMap(Struct, frozen=True):
     """Other base URLs under which pages link to the site."""
     other_spaces: OtherSpaces | None = None
     """If this is one space of a whole site."""
-    surroundings: Mapping[str, Surroundings] = field(default_factory=dict)
-    """Of each targeted member, where pages stand alone."""
     files_elsewhere: Mapping[str, Sequence[FileRecord]] = field(default_factory=dict)
     """By page that comes from another space of a whole site: its files there, from the top of the export."""
+
     is_single_page: bool = False
     """It holds one page with those that it includes, and no space was listed."""
 
@@ -146,6 +145,10 @@ class SiteMap(Struct, frozen=True):
 
     def targeted_pages(self) -> list[Node]:
         return [m.node for m in self.members.values() if m.role == "targeted" and m.node.has_body]
+
+    @property
+    def surroundings(self) -> Mapping[str, Surroundings]:
+        return self.selection.surroundings
 
 
 def place(selection: Selection, inventory: Inventory, previous: Snapshot, layout: Layout) -> SiteMap:

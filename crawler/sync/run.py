@@ -5,7 +5,7 @@ from msgspec import structs
 from crawler.addresses import Address, parse_address
 from crawler.errors import RequestError, SettingsError
 from crawler.result import ExportResult
-from crawler.sinks.protocol import Sink, Store, Style, Surroundings
+from crawler.sinks.protocol import Sink, Store, Style
 from crawler.sources.protocol import Facts, Hints
 from crawler.state.snapshot import Snapshot
 from crawler.sync.build.workers import build
@@ -18,7 +18,6 @@ from crawler.sync.outcomes import Outcomes
 from crawler.sync.parts import Run, choose_parts
 from crawler.sync.place import SiteMap, place
 from crawler.sync.plan import Plan, make_plan, options_digest, outdated_notices
-from crawler.sync.readers import add_readers
 from crawler.sync.results import Totals
 from crawler.sync.schedule import MappedPart, Schedule
 from crawler.sync.select import select
@@ -45,7 +44,7 @@ async def map_part(run: Run, previous: Snapshot, style: Style) -> tuple[SiteMap,
     """What one part will hold, and where. Nothing is written yet."""
     source, settings = run.source, run.settings
     inventory = await discover(source, run.request, previous, settings.crawl, run.reporter)
-    facts = await observe(source, inventory, previous, settings.crawl)
+    facts = await observe(source, inventory, previous, settings.crawl, standalone=style.standalone)
     site_map = await _select_and_place(run, inventory, facts, previous, style)
     options = None if settings.crawl.mode == "full" else options_digest(settings, site_map.aliases)
     await source.expect_pages(facts, await compute(site_map.targeted_pages), previous, options)
@@ -103,10 +102,4 @@ async def _select_and_place(
 ) -> SiteMap:
     selection = await compute(select, inventory, facts, previous, run.settings.crawl)
     run.reporter.report(failures=selection.failures, warnings=selection.warnings)
-    surroundings: dict[str, Surroundings] = {}
-    if style.standalone:
-        selection, surroundings = await add_readers(
-            run.source, selection, inventory.nodes, facts.restrictions, previous, run.settings, run.reporter
-        )
-    site_map = await compute(place, selection, inventory, previous, style.layout)
-    return structs.replace(site_map, surroundings=surroundings)
+    return await compute(place, selection, inventory, previous, style.layout)

@@ -1,18 +1,21 @@
 """The third stage: which pages the export holds after this run, which it leaves out and why. Pure."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections import Counter
+from collections.abc import Iterator, Sequence, Set
 from typing import Literal
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from crawler.model import Node, Space, Value
 from crawler.result import Problem
 from crawler.settings.sections import CrawlSettings
+from crawler.sinks.protocol import Surroundings
 from crawler.sources.protocol import NOT_REQUESTED, Facts, Known, Unreadable
 from crawler.state.digests import title_keys
 from crawler.state.records import PageRecord, Restriction, WithheldRecord, is_crawled, is_seed
 from crawler.state.snapshot import Record, Snapshot
-from crawler.sync.access import Restrictions
+from crawler.sync.access import AccessTree, recorded_guards
 from crawler.sync.deletion_guard import guard_deletion
 from crawler.sync.discover.explorer import is_listable
 from crawler.sync.discover.inventory import Inventory
@@ -38,6 +41,7 @@ class Member(Value, frozen=True):
     restriction: Restriction = ""
     guards: tuple[str, ...] = ()
     """The nodes from the root down, itself included, that have or may have a view restriction."""
+    readers_unread: bool = False
     link_depth: int = 0
     earlier_options: str = ""
     """For another run's page, a digest of that run's settings. They chose its files and comments."""
@@ -52,15 +56,20 @@ class Member(Value, frozen=True):
 
 
 class Selection(Struct, frozen=True):
-    members: Mapping[str, Member]
-    left_out: Mapping[str, str] = field(default_factory=dict)
+    """Only `revise` changes it, when a restriction turns out to be other than it was observed."""
+
+    members: dict[str, Member]
+    access: AccessTree
+    left_out: dict[str, str] = field(default_factory=dict)
     """By page inside the targets: the setting that excludes it."""
-    withheld: Mapping[str, WithheldRecord] = field(default_factory=dict)
+    withheld: dict[str, WithheldRecord] = field(default_factory=dict)
     """What this run or an earlier one left out because it is, or may be, restricted."""
     hides_withheld: bool = False
     """Whether not even the titles of those may be shown."""
-    banned_ids: Set[str] = frozenset()
+    banned_ids: set[str] = field(default_factory=set)
     """The pages that this run found to be restricted, and whose text must leave the export."""
+    surroundings: dict[str, Surroundings] = field(default_factory=dict)
+    """Of each targeted member, where pages go to their own readers."""
     failures: Sequence[Problem] = ()
     warnings: Sequence[Problem] = ()
 
@@ -79,6 +88,31 @@ def select(inventory: Inventory, facts: Facts, previous: Snapshot, crawl: CrawlS
     return _Selector(inventory, facts, previous, crawl).selection()
 
 
+def revise(member: Member, selection: Selection) -> Member:
+    """The member as the selection's `access` has it by now. The rest of the selection follows."""
+    node, tree = member.node, selection.access
+    mark, guards, *_ = tree.of(node)
+    if member.role != "targeted":
+        return replace(member, role="pinned") if mark else member
+    if selection.hides_withheld and mark == "unknown":
+        return member
+    if selection.hides_withheld and mark:
+        selection.banned_ids.add(node.id)
+        if node.has_body:
+            selection.left_out[node.id] = "CRAWLER_EXCLUDE_RESTRICTED"
+            selection.withheld[node.id] = _withheld(node, member.space, member.targets)
+    if tree.spaces is not None:
+        selection.surroundings[node.id] = tree.surroundings(node)
+    restriction = member.restriction if mark == "unknown" else mark
+    return replace(
+        member, restriction=restriction, guards=guards, readers_unread=bool(tree.why_unknown(node))
+    )
+
+
+def _withheld(node: Node, space: Space, targets: tuple[str, ...]) -> WithheldRecord:
+    return WithheldRecord(space.id, targets, title_keys(space, node), node.parent_id or "")
+
+
 class _Selector:
     def __init__(self, inventory: Inventory, facts: Facts, previous: Snapshot, crawl: CrawlSettings) -> None:
         self._inventory = inventory
@@ -88,7 +122,10 @@ class _Selector:
         self._target_keys = inventory.targets.keys
         self._unwanted_labels = {label.casefold() for label in crawl.exclude_labels}
         self._spaces = {space.id: space for space in previous.spaces} | dict(inventory.spaces)
-        self._restrictions = Restrictions(inventory.nodes, facts.restrictions, previous)
+        self._access = AccessTree(inventory.nodes, facts, previous)
+        self._surroundings: dict[str, Surroundings] = {}
+        self._unknown_readers: Counter[str] = Counter()
+        """How many pages allow no one, by cause."""
         self._restriction_errors = [f.cause for f in facts.restrictions.values() if isinstance(f, Unreadable)]
         self._members: dict[str, Member] = {}
         self._left_out: dict[str, str] = {}
@@ -113,6 +150,8 @@ class _Selector:
         left_out |= {key: why for key, why in self._left_out.items() if inventory.nodes[key].has_body}
         return Selection(
             members=self._members,
+            access=self._access,
+            surroundings=self._surroundings,
             left_out=left_out,
             withheld=dict(sorted(self._all_withheld())),
             hides_withheld=self._crawl.exclude_restricted,
@@ -123,19 +162,18 @@ class _Selector:
 
     def _consider(self, node: Node) -> None:
         """Make a member of a wanted node, unless a setting excludes it."""
-        restriction, guards = self._restrictions.access(node)
+        restriction, guards, *_ = self._access.of(node)
         labels, record = self._facts.labels.get(node.id, NOT_REQUESTED), self._previous.record(node.id)
         withhold = self._crawl.exclude_restricted and bool(restriction)
         if withhold and node.has_body:
-            space = self._spaces[node.space_id]
-            self._withheld[node.id] = WithheldRecord(space.id, self._targets(node), title_keys(space, node))
+            self._withheld[node.id] = _withheld(node, self._spaces[node.space_id], self._targets(node))
         if withhold and restriction != "unknown":
             self._banned.add(node.id)
             self._left_out[node.id] = "CRAWLER_EXCLUDE_RESTRICTED"
         elif node.id in self._inventory.excluded_ids:
             self._left_out[node.id] = "CRAWLER_EXCLUDE_PAGES"
         elif withhold:
-            message = f"Not written, since it may be restricted: {self._restriction_cause()}"
+            message = f"Not written, since it may be restricted: {self._access.why_unknown(node)}"
             self._undecided[node.id] = Problem("page", message, node.id)
         elif isinstance(labels, Known) and self._has_unwanted(labels.value):
             self._left_out[node.id] = "CRAWLER_EXCLUDE_LABELS"
@@ -146,7 +184,11 @@ class _Selector:
             if isinstance(labels, Unreadable):
                 message = f"Its labels were not read: {labels.cause}"
                 self._warnings.append(Problem("labels", message, node.id, node.title))
-            page = record if isinstance(record, PageRecord) else None
+            page, cause = record if isinstance(record, PageRecord) else None, None
+            if self._access.spaces is not None:
+                self._surroundings[node.id] = self._access.surroundings(node)
+                if node.has_body and (cause := self._access.why_unknown(node)):
+                    self._unknown_readers[cause] += 1
             self._members[node.id] = Member(
                 node,
                 self._spaces[node.space_id],
@@ -155,6 +197,7 @@ class _Selector:
                 labels_unread=isinstance(labels, Unreadable),
                 restriction=restriction if restriction != "unknown" else record.restriction if record else "",
                 guards=guards,
+                readers_unread=bool(cause),
                 link_depth=self._inventory.link_depths.get(node.id, page.depth if page else 0),
             )
 
@@ -196,8 +239,10 @@ class _Selector:
         space = self._spaces.get(node.space_id) or Space(node.space_id, key, key)
         if not isinstance(record, PageRecord):
             return Member(node, space, targets or record.targets, "retained", restriction=record.restriction)
+        # Who may read another run's page was not asked.
+        role = role if self._access.spaces is None else "pinned"
         may_be_restricted = self._crawl.exclude_restricted and (
-            seen is None or bool(self._restrictions.access(seen).restriction)
+            seen is None or bool(self._access.of(seen).mark)
         )
         return Member(
             node,
@@ -207,7 +252,7 @@ class _Selector:
             labels=record.labels,
             labels_unread="labels" in record.sync.pending or not record.space_id,
             restriction=record.restriction,
-            guards=self._restrictions.recorded_guards(record),
+            guards=recorded_guards(record, self._previous),
             link_depth=record.depth,
             earlier_options=record.sync.options,
         )
@@ -225,9 +270,6 @@ class _Selector:
             ):
                 yield key, record
 
-    def _restriction_cause(self) -> str:
-        return next(iter(self._restriction_errors), "an ancestor cannot be read")
-
     def _places_matter(self) -> bool:
         return bool(self._inventory.targets.roots or self._crawl.exclude_pages or self._crawl.follow_children)
 
@@ -244,11 +286,21 @@ class _Selector:
 
     def _all_warnings(self) -> Iterator[Problem]:
         yield from self._warnings
-        if self._restriction_errors and not self._crawl.exclude_restricted:
+        for key, answer in (self._access.spaces or {}).items():
+            if isinstance(answer, Unreadable) and not answer.is_failure:
+                message = (
+                    f"Who may read the space {self._spaces[key].key} is not known, so its pages allow no one"
+                )
+                yield Problem("restrictions", f"{message}: {answer.cause}")
+        for cause, count in self._unknown_readers.items():
+            yield Problem(
+                "readers", f"{count:,} of the pages allow no one, since their readers are not known: {cause}"
+            )
+        if self._restriction_errors and self._access.spaces is None and not self._crawl.exclude_restricted:
             yield Problem(
                 "restrictions",
                 f"The view restrictions of {len(self._restriction_errors)} of the pages were not read, "
-                f"so a page that includes one of them may only link to it: {self._restriction_cause()}",
+                f"so a page that includes one of them may only link to it: {self._restriction_errors[0]}",
             )
         for key, cause in self._inventory.unread_containers.items():
             if key in self._inventory.nodes or not self._places_matter():

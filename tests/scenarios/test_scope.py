@@ -216,6 +216,7 @@ async def test_a_page_restricted_since_is_removed_without_a_trace_whatever_searc
 @both_flavours
 async def test_a_page_whose_restriction_cannot_be_read_is_not_written(wiki, site, export):
     secret, below = secret_subtree(wiki)
+    site.lists.omit_expansions = {"restrictions"}
     site.inject(faults.status(500), "restriction", when=lambda call: call.id == secret.id)
     result = await export(exclude_restricted=True)
     assert {failure.page_id for failure in result.failures} == {secret.id, below.id}

@@ -107,6 +107,14 @@ def role_assignments(call):
     return _in_order(call, permissions.role_rows(_space(call)))
 
 
+@routes.add("groups", "/rest/api/group/by-id", scope="group")
+def group(call):
+    for each in permissions.groups(call.wiki):
+        if each.id == call.query.get("id"):
+            return {"type": "group", "name": each.name, "id": each.id, "_links": {}}
+    raise Refusal(404)
+
+
 @routes.add("listing", f"/api/v2/spaces/<id>/{PAGES}", scope="page")
 @routes.add(lambda call: "pages" if "id" in call.query else "listing", f"/api/v2/{PAGES}", scope="page")
 def pages(call):

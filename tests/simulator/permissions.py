@@ -41,6 +41,11 @@ def _grants(space):
     ]
 
 
+def groups(wiki):
+    """Those that hold a permission in some space."""
+    return {holder for space in wiki.spaces for holder, *_ in _grants(space) if isinstance(holder, Group)}
+
+
 def _cloud_principal(holder):
     if isinstance(holder, User):
         return "user", holder.account_id

@@ -18,7 +18,13 @@ from crawler.sinks.protocol import BuiltPage
 from crawler.state.digests import digest
 from crawler.state.records import FileRecord, PageRecord
 
-_PARTS = {"labels": "labels", "files": "attachments", "comments": "comments", "include": "includes"}
+_PARTS = {
+    "labels": "labels",
+    "files": "attachments",
+    "comments": "comments",
+    "include": "includes",
+    "readers": "readers",
+}
 _NO_ONE = Readers(None)
 _REPLACED = "the file was replaced while it was being read"
 # Part of the stored format: with another list, every state would deliver all its pages again.

@@ -37,7 +37,7 @@ from crawler.sources.archive.container import (
     inflates_too_far,
 )
 from crawler.sources.archive.descriptor import Descriptor
-from crawler.sources.protocol import OnError, Receiver, Source, T, give_up
+from crawler.sources.protocol import OnError, Receiver, Source, T, UntoldError, give_up, is_default_group
 from crawler.tasks import batched
 
 _SLICE = 250
@@ -164,12 +164,19 @@ class ArchiveSource(Source):
 
     async def space_readers(self, space: Space) -> Audience:
         if not self._index.execute("SELECT 1 FROM space_permission WHERE space = ?", (space.id,)).fetchone():
-            raise RequestError("the export does not hold the space's permissions")
+            raise UntoldError("the export does not hold the space's permissions")
         query = """
             SELECT user, group_id, group_name, ifnull(everyone, ?) FROM space_permission
             WHERE space = ? AND type = 'VIEWSPACE' AND ifnull(active, 'true') IN ('true', 't')
         """
         return self._reader.audience(self._index.execute(query, (_UNNAMED, space.id)).fetchall())
+
+    async def has_default_group(self, groups: Collection[str]) -> bool:
+        query = "SELECT DISTINCT group_id, group_name FROM space_permission WHERE group_name IS NOT NULL"
+        return any(
+            (group_id in groups or name in groups) and is_default_group(name, self.site if self.cloud else "")
+            for group_id, name in self._index.execute(query)
+        )
 
     async def attachments(self, node: Node) -> list[Attachment]:
         query = f"SELECT *, (SELECT size {_STORED}) AS stored_size FROM live WHERE owner = ? AND kind = ?"

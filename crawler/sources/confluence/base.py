@@ -1,5 +1,6 @@
 """What the Cloud and Data Center clients do alike."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 from crawler.addresses import leads_to_site
 from crawler.errors import AuthError, RequestError, SettingsError
 from crawler.model import (
+    Attachment,
     AttachmentRow,
     Audience,
     Comment,
@@ -187,6 +189,13 @@ def listed_space(read: Callable[[Row], Space], status: str, row: Row) -> ListedS
     space = read(row)
     usual_type = "personal" if space.key.startswith("~") else "global"
     return ListedSpace(space, text(row, "type") or usual_type, text(row, "status") or status)
+
+
+def of_version(link: str, attachment: Attachment) -> str:
+    """A later version may have fewer readers than those who were found to read the listed one."""
+    if not attachment.version or re.search("[?&]version=", link):
+        return link
+    return f"{link}{'&' if '?' in link else '?'}version={attachment.version}"
 
 
 @contextmanager

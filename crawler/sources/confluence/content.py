@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple, get_args
 
-from crawler.model import CommentRow, Kind
+from crawler.model import CommentRow, Kind, Node, Space
 from crawler.sources.confluence.replies import Row, dig, number, optional_id, required_id, text
 
 KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
@@ -20,6 +20,15 @@ def status(row: Row) -> str:
 def exists(row: Row) -> bool:
     """A trashed item still answers by id."""
     return status(row) in EXISTING
+
+
+def has_title(node: Node, space: Space, title: str) -> bool:
+    """A site can ignore a filter without a word."""
+    return node.space_id == space.id and node.title.casefold() == title.casefold()
+
+
+def trashed_id(row: Row) -> str | None:
+    return text(row, "id") if status(row) == "trashed" else None
 
 
 def position(row: Row) -> int | None:

@@ -11,6 +11,7 @@ from crawler.sources.confluence.paging import Pager
 from crawler.sources.confluence.replies import PagingError, Row, dig, number, text
 from crawler.sources.confluence.routes import route
 from crawler.sources.confluence.transport import Transport
+from crawler.sources.protocol import UntoldError
 
 Principal = tuple[str, str]
 """A kind (`user`, `group`, `role` or another) and an id."""
@@ -86,7 +87,7 @@ async def ask_data_center_space(transport: Transport, space: Space) -> Audience:
         if error.status not in (403, 404, 500):
             raise
         advice = "Data Center tells only an admin of the space, and only from version 9.1"
-        raise RequestError(f"{error}; {advice}", status=error.status) from None
+        raise UntoldError(f"{error}; {advice}", status=error.status) from None
     subjects = (row.get("subject") for row in rows if _is_read_space(row))
     return _audience(_principal(text(each, "type").lower(), each, cloud=False) for each in subjects)
 

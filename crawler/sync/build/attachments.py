@@ -19,6 +19,7 @@ from crawler.settings import Settings
 from crawler.sinks.protocol import Sink
 from crawler.sources.protocol import Receiver, Source, Unreadable
 from crawler.state.records import FileRecord
+from crawler.sync.build.recheck import Recheck
 from crawler.sync.file_filter import file_result, lacks_a_download, size_limit, skip_reason
 from crawler.sync.observe import ContentReader
 from crawler.sync.outcomes import Outcomes
@@ -47,6 +48,7 @@ class AttachmentSync:
         source: Source,
         sink: Sink,
         contents: ContentReader,
+        recheck: Recheck,
         outcomes: Outcomes,
         due: Collection[str],
         settings: Settings,
@@ -55,6 +57,7 @@ class AttachmentSync:
         self._source = source
         self._sink = sink
         self._contents = contents
+        self._recheck = recheck
         self._outcomes = outcomes
         self._settings = settings.attachments
         self._full = settings.crawl.mode == "full"
@@ -117,6 +120,9 @@ class AttachmentSync:
                 self._reporter.count_attempt("downloads", refused=True, failed_before=failed_before)
             self._reporter.warn("attachment", f"Its files were not listed: {listed.cause}", node)
             self._outcomes.note_files(node.id, recorded, unread=True)
+            return
+        await self._recheck.after_files(node, listed.value)
+        if self._recheck.is_withheld(node.id) or self._recheck.doubt(node.id):
             return
         naming = (listed.value, recorded, self._sink.style.layout.attachments)
         wanted = (

@@ -9,6 +9,7 @@ import anyio
 from crawler.errors import RequestError
 from crawler.model import Fetched, Node
 from crawler.sources.protocol import Source
+from crawler.sync.build.recheck import Recheck
 from crawler.sync.report import Reporter
 from crawler.tasks import batched
 
@@ -20,8 +21,11 @@ _CACHED_CHARACTERS = 16_000_000
 
 
 class BodyCache:
-    def __init__(self, source: Source, at_hand: dict[str, Fetched | RequestError] | None = None) -> None:
-        """`at_hand` are bodies that finding the pages has brought already."""
+    def __init__(
+        self, source: Source, recheck: Recheck, at_hand: dict[str, Fetched | RequestError] | None = None
+    ) -> None:
+        """`at_hand` are bodies that were fetched before their pages were asked who may read them."""
+        self._recheck = recheck
         self._source = source
         self._at_hand = at_hand or {}
         self._cache: OrderedDict[str, Fetched | RequestError] = OrderedDict()
@@ -45,7 +49,9 @@ class BodyCache:
         """Past the cache."""
         found = {node.id: self._at_hand.pop(node.id) for node in nodes if node.id in self._at_hand}
         missing = [node for node in nodes if node.id not in found]
-        return found | await self._source.bodies(missing) if missing else found
+        answers = await self._source.bodies(missing) if missing else {}
+        await self._recheck.after_bodies(answers)
+        return found | {key: self._recheck.doubt(key) or answer for key, answer in answers.items()}
 
     def clear(self) -> None:
         self._cache.clear()

@@ -62,6 +62,7 @@ def built_page(
         "files": outcomes.files_unread(node.id),
         "comments": unread or unattributed or bool(draft.comments.unreadable_comments),
         "include": needs.lacks_a_body,
+        "readers": member.readers_unread,
         "format": draft.used_fallback_format,
     }
     lookups, answers = needs.dependencies.recorded()

@@ -13,13 +13,14 @@ from crawler.markdown import parse
 from crawler.model import Comment, Fetched, Node
 from crawler.settings import Settings
 from crawler.sinks.protocol import Sink
-from crawler.sources.protocol import NOT_REQUESTED, Fact, NotRequested, Source, Unreadable
+from crawler.sources.protocol import NOT_REQUESTED, Fact, Known, NotRequested, Source, Unreadable
 from crawler.state.digests import body_digest
 from crawler.state.records import SyncState
 from crawler.state.snapshot import Snapshot
 from crawler.sync.build.attachments import AttachmentSync
 from crawler.sync.build.caches import BodyCache, UserNames
 from crawler.sync.build.drafting import Drafter, convert
+from crawler.sync.build.recheck import Recheck
 from crawler.sync.build.records import KeptComments, built_page
 from crawler.sync.lookups.view import ExportView
 from crawler.sync.observe import ContentReader
@@ -44,6 +45,7 @@ class PageWorkers(Struct, frozen=True):
     source: Source
     sink: Sink
     contents: ContentReader
+    recheck: Recheck
     drafter: Drafter
     outcomes: Outcomes
     options: str
@@ -89,6 +91,8 @@ class PageWorkers(Struct, frozen=True):
 
     async def _attempt(self, member: Member, answer: Fetched | RequestError, *, if_edited: bool) -> Outcome:
         record = self.outcomes.record(member.id)
+        if self.recheck.is_withheld(member.id):
+            return "unchanged"
         try:
             if isinstance(answer, RequestError):
                 raise answer
@@ -112,7 +116,15 @@ class PageWorkers(Struct, frozen=True):
         shown = [] if isinstance(comments, KeptComments) else comments
         # Parsed only now, as a tree is many times its text, and dozens of pages wait for their files.
         document = await convert(len(fetched.body.text), lambda: parse(fetched.body))
-        draft = await self.drafter.draft(member, node, fetched, document, shown)
+        members, draft = outcomes.site_map.members, None
+        # What a page may show depends on its readers, and those may be corrected while it is drafted.
+        while draft is None or member is not members[node.id]:
+            if self.recheck.is_withheld(node.id):
+                return "unchanged"
+            if doubt := self.recheck.doubt(node.id):
+                raise doubt
+            member = members[node.id]
+            draft = await self.drafter.draft(member, node, fetched, document, shown)
         for comment_id in draft.comments.unreadable_comments:
             self.reporter.warn("comments", f"The text of comment {comment_id} cannot be read", node)
         inputs = inputs_digest(member, node, body, outcomes.site_map, self.sink.style)
@@ -142,7 +154,10 @@ class PageWorkers(Struct, frozen=True):
         # Another run's page keeps the comments that it has, whatever this run's settings say.
         if not (has_some if member.earlier_options else self.settings.crawl.comments):
             return NOT_REQUESTED
-        return await self.contents.comments(node)
+        answer = await self.contents.comments(node)
+        if isinstance(answer, Known):
+            await self.recheck.after_comments(node, answer.value)
+        return answer
 
     async def _comments_to_show(
         self, node: Node, answer: Fact[list[Comment]]
@@ -197,12 +212,13 @@ async def build(
         return outcomes
     users.expect(await compute(contents.expected_authors, nodes))
     view = await compute(ExportView, outcomes)
-    attachments = AttachmentSync(source, sink, contents, outcomes, plan.reasons, settings, reporter)
+    recheck = await compute(Recheck, source, outcomes, settings.crawl, reporter)
+    attachments = AttachmentSync(source, sink, contents, recheck, outcomes, plan.reasons, settings, reporter)
     options = structs.replace(markdown_options(settings), list_files=True, standalone=sink.style.standalone)
-    bodies = BodyCache(source, bodies_at_hand)
+    bodies = BodyCache(source, recheck, bodies_at_hand)
     drafter = Drafter(outcomes, view, sink.style.dialect, options, bodies, attachments, users, reporter)
     digest = options_digest(settings, site_map.aliases)
-    workers = PageWorkers(source, sink, contents, drafter, outcomes, digest, settings, reporter)
+    workers = PageWorkers(source, sink, contents, recheck, drafter, outcomes, digest, settings, reporter)
     await workers.build([*live, *due], if_edited={member.id for member in live}, announce=True)
     await _repair(workers, plan)
     return outcomes
@@ -220,8 +236,11 @@ async def _repair(workers: PageWorkers, plan: Plan) -> None:
     outcomes, view = workers.outcomes, workers.drafter.view
 
     def find_stale() -> list[str]:
-        view.index_media()
-        pages = (member for member in plan.pages if member.id not in outcomes.failed)
+        view.refresh()
+        members = (outcomes.site_map.members[member.id] for member in plan.pages)
+        pages = (
+            m for m in members if m.role != "pinned" and m.id not in outcomes.failed and outcomes.shows(m.id)
+        )
         return list(stale_pages(pages, outcomes, view, workers.sink.style, workers.settings))
 
     for _ in range(_MOST_REPAIR_ROUNDS):

@@ -94,6 +94,22 @@ def under_absent_parents(nodes: Mapping[str, Node], absent: Set[str], previous: 
     }
 
 
+def withheld_under_absent_parents(
+    nodes: Mapping[str, Node], spaces: Mapping[str, Space], absent: Set[str], previous: Snapshot
+) -> dict[str, Node]:
+    """The same for pages that were left out, since the restriction may lie on the parent that is lacking."""
+    # A record that does not say where its page was may be below any other that was left out.
+    lacking = {page.space_id: key for key, page in sorted(previous.withheld.items()) if key in absent}
+    found = {}
+    for key, page in previous.withheld.items():
+        parent_id = lacking.get(page.space_id) if page.parent_id is None else page.parent_id
+        node, space = nodes.get(key), spaces.get(page.space_id)
+        may_have_parent = node and space and node.kind == "page" and key != space.homepage_id
+        if node and may_have_parent and node.parent_id is None and parent_id in absent:
+            found[key] = replace(node, parent_id=parent_id)
+    return found
+
+
 def kept_notices(page_ids: Set[str], previous: Snapshot) -> list[Problem]:
     message = "Kept as it is, since this export lacks it. If it is deleted, --allow-mass-delete removes it."
     return [Problem("folder", message, key, previous.pages[key].title) for key in sorted(page_ids)]

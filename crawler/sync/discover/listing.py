@@ -68,7 +68,11 @@ async def _compare_copy(
     await compute(copies.require_same_pages, explorer.nodes, previous)
     if crawl.mode != "full":
         await compute(copies.require_no_older, explorer.spaces, explorer.nodes, previous)
-    absent = await source.lacks({*previous.records(), *previous.withheld} - explorer.nodes.keys())
+    parents = (page.parent_id for page in previous.withheld.values() if page.parent_id)
+    absent = await source.lacks({*previous.records(), *previous.withheld, *parents} - explorer.nodes.keys())
+    if absent:
+        known = (explorer.nodes, explorer.spaces, absent, previous)
+        explorer.nodes.update(await compute(copies.withheld_under_absent_parents, *known))
     if absent and not crawl.allow_mass_delete:
         explorer.nodes.update(await compute(copies.under_absent_parents, explorer.nodes, absent, previous))
     return absent

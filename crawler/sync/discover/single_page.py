@@ -6,9 +6,10 @@ from contextlib import suppress
 from crawler.addresses import Address
 from crawler.errors import ConversionError, RequestError, SettingsError
 from crawler.markdown import Options, PageRef
-from crawler.model import Audience, Fetched, Node, PageDetails, Space
+from crawler.model import Fetched, Node, PageDetails, Space
 from crawler.settings import Settings
-from crawler.sources.protocol import Answer, Facts, Known, PageFinder, Source, from_page
+from crawler.sources.protocol import Answer, Facts, Known, PageFinder, Source, ask_each, from_page
+from crawler.sync.access import ask_spaces
 from crawler.sync.build.drafting import convert
 from crawler.sync.discover.explorer import Explorer, best_match
 from crawler.sync.discover.inventory import Inventory
@@ -16,7 +17,7 @@ from crawler.sync.discover.link_crawl import borrowed_from
 from crawler.sync.report import Reporter
 from crawler.sync.targets import resolve_exclusions
 from crawler.sync.trees import ancestors, with_ancestors
-from crawler.tasks import for_each, together
+from crawler.tasks import together
 
 _MOST_LENDERS = 250
 
@@ -50,18 +51,14 @@ class SinglePage:
         explorer, page = self._explorer, details.node
         space = await explorer.space_by_id(page.space_id)
         lenders = await self._lenders(page, space)
-        # Where text may cross from one page to another, only the pages' own answers are believed.
-        restrictions = {} if lenders else await self._searched_ancestors(page, space)
         wanted = [page, *lenders]
         with suppress(RequestError):  # A parent that stays unknown lets no one in.
+            if page.parent_id not in (None, space.homepage_id):
+                await explorer.look_up(await self._finder.ancestor_ids(page))
+        with suppress(RequestError):
             await explorer.add_ancestors({})
-
-        async def ask(node: Node) -> None:
-            restrictions[node.id] = await from_page(self._source.restriction(node))
-
-        if not self._settings.confluence.anonymous:
-            unknown = [node for node in with_ancestors(wanted, explorer.nodes) if node.id not in restrictions]
-            await for_each(unknown, ask, self._settings.crawl.concurrency)
+        guarded = [] if self._source.anonymous else with_ancestors(wanted, explorer.nodes)
+        restrictions = await ask_each("restrictions", self._source.restriction, guarded, self._settings.crawl)
         labels: dict[str, Answer[tuple[str, ...]]] = {}
         if details.labels is not None:
             labels[page.id] = Known(details.labels, "page")
@@ -81,7 +78,7 @@ class SinglePage:
             wanted_by={node.id: () for node in wanted},
             excluded_ids={node.id for node in wanted if is_excluded(node)},
         )
-        return inventory, Facts(labels, restrictions)
+        return inventory, Facts(labels, restrictions, await ask_spaces(self._source, [space]))
 
     async def _details(self, address: Address) -> PageDetails | None:
         page_id = address.id
@@ -98,15 +95,6 @@ class SinglePage:
             # Its body may be what fails, and may still be had in another format.
             node = await self._explorer.find(Address(id=page_id))
             return PageDetails(node) if node else None
-
-    async def _searched_ancestors(self, page: Node, space: Space) -> dict[str, Answer[Audience]]:
-        """Asking costs two requests for each ancestor, and search two for all of them."""
-        crawl, found = self._settings.crawl, []
-        if crawl.survey and not crawl.exclude_restricted and page.parent_id not in (None, space.homepage_id):
-            with suppress(RequestError):
-                found = await self._finder.search_ancestors(page)
-        self._explorer.nodes.update((node.id, node) for node, _ in found)
-        return {row.id: Known(row.restriction, "search") for _, row in found if row.restriction is not None}
 
     async def _lenders(self, page: Node, space: Space) -> list[Node]:
         """The pages of its space whose text or files the page shows, directly or through one another."""

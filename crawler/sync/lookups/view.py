@@ -74,7 +74,7 @@ class ExportView:
         self._withheld = site_map.selection.withheld if site_map.selection.hides_withheld else {}
         self._far_withheld = self._others if site_map.selection.hides_withheld else None
         self._host: Member | None = None
-        self._withheld_by_title = {t: key for key, page in self._withheld.items() for t in page.title_keys}
+        self._withheld_by_title: dict[str, str] = {}
         self._by_title: dict[str, tuple[str, ...]] = {}
         self._by_label: dict[str, list[str]] = defaultdict(list)
         self._by_media: dict[str, str] = {}
@@ -85,7 +85,7 @@ class ExportView:
                 self._by_title[key] = (*self._by_title.get(key, ()), member.id)
             for label in member.labels:
                 self._by_label[label.casefold()].append(member.id)
-        self.index_media()
+        self.refresh()
 
     def shown_in(self, host: Member) -> "ExportView":
         """For a page that stands alone: only the pages of its space that all of its readers may see."""
@@ -95,8 +95,9 @@ class ExportView:
         view._outcomes, view._others, view._host = self._outcomes.shown_in(host), None, host
         return view
 
-    def index_media(self) -> None:
-        """Note whose file each media id is, as far as the files are known by now."""
+    def refresh(self) -> None:
+        """Note whose file each media id is, and which titles are withheld, as far as is known by now."""
+        self._withheld_by_title = {t: key for key, page in self._withheld.items() for t in page.title_keys}
         files = self._outcomes.files
         self._by_media = {f.file_id: key for key in sorted(self._members) for f in files(key) if f.file_id}
 

@@ -36,9 +36,9 @@ async def test_it_is_the_page_that_a_stream_yields(wiki, site, follow, fetch):
         (await fetch(wiki.find("Guide"))).attachments[0].chunks()
 
 
-@pytest.mark.parametrize("depth", [0, 1, 2, 9])
+@pytest.mark.parametrize("depth", [0, 1, 9])
 @both_flavours
-async def test_a_simple_page_takes_at_most_twelve_requests_at_any_depth(wiki, site, fetch, depth):
+async def test_a_simple_page_takes_twelve_requests_and_one_for_each_ancestor(wiki, site, fetch, depth):
     chain = [wiki.content[wiki.add_space(home="Home").home_id]]
     for level in range(depth):
         add = wiki.add_folder if level == 3 and site.cloud else wiki.add_page
@@ -46,12 +46,10 @@ async def test_a_simple_page_takes_at_most_twelve_requests_at_any_depth(wiki, si
     wiki.restrict(chain[depth // 2], [BOARD])
     site.access.admin = False
     page = await fetch(chain[-1])
-    assert site.count() <= 12
+    assert site.count() <= 12 + depth
     assert page.ancestors == tuple(node.title for node in chain[:-1])
     assert len(page.readers.restrictions) == 1
-    assert page == await fetch(chain[-1], survey=False)
-    site.search.hide(chain[depth // 2])
-    assert page == await fetch(chain[-1])
+    assert site.count("search") == 0
 
 
 @both_flavours

@@ -101,7 +101,12 @@ async def test_a_file_is_downloaded_when_asked_for_and_no_byte_comes_twice(wiki,
 async def test_a_file_that_is_replaced_during_its_download_is_an_error(wiki, site, follow):
     file = wiki.attach(wiki.add_page("Home"), "large.bin", 600_000)
     site.inject(faults.cut(), "media", times=1)
-    site.inject(faults.before(lambda: wiki.replace_file(file, 600_000)), "download", after=1)
+
+    def replace_within_its_version():
+        wiki.replace_file(file, 600_000)
+        file.uploads, file.edits = file.uploads[1:], file.edits[1:]
+
+    site.inject(faults.before(replace_within_its_version), "download", after=1)
     async with follow.open() as items:
         page = await anext(items)
         with pytest.raises(RequestError, match="replaced"):

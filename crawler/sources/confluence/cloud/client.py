@@ -22,7 +22,7 @@ from crawler.model import (
 )
 from crawler.settings import Settings
 from crawler.sources.confluence import content
-from crawler.sources.confluence.base import BaseClient, listed_space, refusal_ends_run
+from crawler.sources.confluence.base import BaseClient, listed_space, of_version, refusal_ends_run
 from crawler.sources.confluence.batches import Answers, BodilessError, gone, worth_another_way
 from crawler.sources.confluence.cloud import rows
 from crawler.sources.confluence.cloud.comments import CommentWalk
@@ -33,7 +33,7 @@ from crawler.sources.confluence.paging import Pager
 from crawler.sources.confluence.replies import SAFE_ID, Row, number, required_id, text
 from crawler.sources.confluence.routes import route
 from crawler.sources.confluence.transport import Transport, download
-from crawler.sources.protocol import OnError, Receiver, T, give_up
+from crawler.sources.protocol import OnError, Receiver, T, give_up, is_default_group
 from crawler.tasks import batched, together
 
 LIMIT = 250
@@ -53,6 +53,7 @@ class CloudClient(BaseClient):
         self.bulk_lists = CloudLists(transport, settings.crawl.body_format)
         self.page_finder = CloudFinder(transport, settings.crawl.body_format)
         self._versions = CloudVersions(transport, settings.crawl.body_format)
+        self._group_names: dict[str, str] = {}
         self._archived: dict[str, list[Node]] = {}
         self._authors: dict[str, Author | None] = {}
 
@@ -103,6 +104,32 @@ class CloudClient(BaseClient):
             if node_id in errors:
                 on_error(node_id, errors[node_id])
         return found
+
+    async def trashed(self, space: Space, ids: Collection[str]) -> set[str]:
+        found: list[str] = []
+        for kind in content.BODY_KINDS:
+            path = f"/api/v2/spaces/{space.id}/{kind}s?status=trashed&sort=id&limit={LIMIT}"
+            with suppress(RequestError):
+                found += await Pager(self._transport, "listing", path, content.trashed_id).by_cursor(
+                    brief=True
+                )
+        return set(found).intersection(ids)
+
+    async def has_default_group(self, groups: Collection[str]) -> bool:
+        """Permissions give only a group's id. Most spaces share the default group, so it is soon known."""
+        names = self._group_names
+        for group in sorted(groups, key=lambda group: (group not in names, group)):
+            if group not in names:
+                try:
+                    row = await self._transport.get("groups", route("/rest/api/group/by-id", {"id": group}))
+                except RequestError as error:
+                    if error.status != 404:
+                        raise
+                    row = {}
+                names[group] = text(row, "name")
+            if is_default_group(names[group], self.site):
+                return True
+        return False
 
     async def container(self, node_id: str, kind: Kind) -> Node | None:
         try:
@@ -184,6 +211,7 @@ class CloudClient(BaseClient):
 
     async def download(self, attachment: Attachment, receive: Receiver[T]) -> T:
         link = attachment.link or rows.download_route(attachment.page_id, attachment.id)
+        link = of_version(link, attachment)
         return await download(self._transport, link, attachment, receive)
 
     async def render_macro(self, node: Node, macro_id: str, storage: str = "") -> str:

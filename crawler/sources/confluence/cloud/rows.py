@@ -83,6 +83,7 @@ def attachment(page_id: str, row: Row) -> Attachment | None:
         version=number(row, "version", "number") or 0,
         file_id=text(row, "fileId"),
         link=f"{download_route(page_id, attachment_id)}?status=archived" if archived else "",
+        modified_at=moment(row, "version", "createdAt"),
     )
 
 
@@ -106,4 +107,5 @@ def comment(row: Row, body_format: BodyFormat, *, parent_id: str | None, inline:
         inline=inline,
         quote=quote if starts_inline_thread else "",
         resolved=parent_id is None and row.get("resolutionStatus") == "resolved",
+        modified_at=moment(row, "version", "createdAt"),
     )

@@ -9,15 +9,13 @@ from crawler.sources.confluence.cloud import rows
 from crawler.sources.confluence.paging import Pager
 from crawler.sources.confluence.replies import Row, dig, flag, required_id, text
 from crawler.sources.confluence.routes import route
-from crawler.sources.confluence.single_pages import BaseFinder
 from crawler.sources.confluence.transport import Transport
+from crawler.sources.protocol import PageFinder
 
 
-class CloudFinder(BaseFinder):
-    cloud = True
-
+class CloudFinder(PageFinder):
     def __init__(self, transport: Transport, body_format: BodyFormat) -> None:
-        super().__init__(transport)
+        self._transport = transport
         self._body_format = body_format
 
     async def details(self, page_id: str) -> PageDetails | None:
@@ -42,13 +40,16 @@ class CloudFinder(BaseFinder):
             content.sorted_labels(map(content.label_name, labels)) if is_whole else None,
         )
 
-    async def _ancestor_ids(self, node: Node) -> list[tuple[str, Kind]]:
-        def read(row: Row) -> tuple[str, Kind]:
-            return required_id(row), content.KINDS.get(text(row, "type"), "page")
+    async def ancestor_ids(self, node: Node) -> list[str]:
+        def read(row: Row) -> str | None:
+            return required_id(row) if text(row, "type") in ("page", "") else None
 
         path = f"/api/v2/{node.kind}s/{node.id}/ancestors?limit=250"
         return await Pager(self._transport, "tree", path, read).first_batch(brief=True)
 
-    async def _with_title(self, space: Space, kind: Kind, title: str) -> list[Node]:
+    async def titled(self, space: Space, kind: Kind, title: str) -> list[Node]:
         path = route(f"/api/v2/{kind}s", {"space-id": space.id, "title": title})
-        return await Pager(self._transport, "listing", path, partial(rows.page, kind, space.id)).first_batch()
+        found = await Pager(
+            self._transport, "listing", path, partial(rows.page, kind, space.id)
+        ).first_batch()
+        return [node for node in found if content.has_title(node, space, title)]

@@ -20,7 +20,7 @@ from crawler.model import (
 )
 from crawler.settings import Settings
 from crawler.sources.confluence import content
-from crawler.sources.confluence.base import BaseClient, listed_space, refusal_ends_run
+from crawler.sources.confluence.base import BaseClient, listed_space, of_version, refusal_ends_run
 from crawler.sources.confluence.batches import Answers, BodilessError, gone
 from crawler.sources.confluence.datacenter import rows
 from crawler.sources.confluence.datacenter.lists import LISTING_EXPANSIONS, DataCenterLists
@@ -95,6 +95,19 @@ class DataCenterClient(BaseClient):
         batches = await together(fetch, batched(wanted, self.batch_size))
         return [node for batch in batches for row in batch if (node := self._reader.page(row))]
 
+    async def trashed(self, space: Space, ids: Collection[str]) -> set[str]:
+        found: list[str] = []
+        for kind in content.BODY_KINDS:
+            path = route(
+                "/rest/api/content",
+                {"spaceKey": space.key, "type": kind, "status": "trashed", "limit": LIMIT},
+            )
+            with suppress(RequestError):
+                found += await Pager(self._transport, "listing", path, content.trashed_id).by_offset(
+                    brief=True
+                )
+        return set(found).intersection(ids)
+
     async def container(self, node_id: str, kind: Kind) -> Node | None:
         """Data Center's tree has only pages."""
         return None
@@ -149,7 +162,7 @@ class DataCenterClient(BaseClient):
         link = (
             attachment.link or f"/download/attachments/{attachment.page_id}/{quote(attachment.name, safe='')}"
         )
-        return await download(self._transport, link, attachment, receive)
+        return await download(self._transport, of_version(link, attachment), attachment, receive)
 
     async def render_macro(self, node: Node, macro_id: str, storage: str = "") -> str:
         if not storage:

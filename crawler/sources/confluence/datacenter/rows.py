@@ -77,6 +77,7 @@ class Reader:
             created_at=moment(row, "history", "createdDate") or moment(row, "version", "when"),
             body=body(row) or Body("", "storage"),
             quote=text(row, "extensions", "inlineProperties", "originalSelection"),
+            modified_at=moment(row, "version", "when"),
         )
 
 
@@ -121,4 +122,5 @@ def attachment(page_id: str, row: Row) -> Attachment | None:
         version=number(row, "version", "number") or 0,
         file_id=text(row, "extensions", "fileId"),
         link=text(row, "_links", "download"),
+        modified_at=moment(row, "version", "when"),
     )

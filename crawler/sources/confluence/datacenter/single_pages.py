@@ -9,18 +9,16 @@ from crawler.sources.confluence.datacenter.lookup import ContentById
 from crawler.sources.confluence.paging import Pager
 from crawler.sources.confluence.replies import required_id
 from crawler.sources.confluence.routes import route
-from crawler.sources.confluence.single_pages import BaseFinder
 from crawler.sources.confluence.transport import Transport
+from crawler.sources.protocol import PageFinder
 
 
-class DataCenterFinder(BaseFinder):
-    cloud = False
-
+class DataCenterFinder(PageFinder):
     def __init__(self, transport: Transport, lookup: ContentById, reader: rows.Reader) -> None:
-        super().__init__(transport)
+        self._transport = transport
         self._lookup = lookup
         self._reader = reader
-        self._ancestors: dict[str, list[tuple[str, Kind]]] = {}
+        self._ancestors: dict[str, list[str]] = {}
 
     async def details(self, page_id: str) -> PageDetails | None:
         row = await self._lookup.one(
@@ -29,13 +27,14 @@ class DataCenterFinder(BaseFinder):
         if row is None or (node := self._reader.page(row)) is None:
             return None
         if node.parent_id:
-            self._ancestors[node.id] = [(required_id(each), "page") for each in row["ancestors"]]
+            self._ancestors[node.id] = [required_id(each) for each in row["ancestors"]]
         return PageDetails(node, rows.body(row), content.embedded_labels(row))
 
-    async def _ancestor_ids(self, node: Node) -> list[tuple[str, Kind]]:
+    async def ancestor_ids(self, node: Node) -> list[str]:
         return self._ancestors.get(node.id, [])
 
-    async def _with_title(self, space: Space, kind: Kind, title: str) -> list[Node]:
+    async def titled(self, space: Space, kind: Kind, title: str) -> list[Node]:
         query = {"spaceKey": space.key, "type": kind, "title": title, "expand": rows.PAGE_EXPANSIONS}
         read = partial(self._reader.page, space_id=space.id)
-        return await Pager(self._transport, "listing", route("/rest/api/content", query), read).first_batch()
+        found = await Pager(self._transport, "listing", route("/rest/api/content", query), read).first_batch()
+        return [node for node in found if content.has_title(node, space, title)]

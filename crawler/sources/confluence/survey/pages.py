@@ -100,8 +100,7 @@ class Survey:
             if found.note and found.space.id in grouped:
                 notes.note(found.space, found.note)
             if found.origin is None:
-                # Let go of what came with the listing.
-                client.bulk_lists.nodes(found.space)
+                found.rows = client.bulk_lists.nodes(found.space)
                 await client.bulk_lists.expect(Demand(found.space, page_ids=(), new=0, discussed=0))
         notes.page_by_page = bool(notes.notes)
         memo = Memo(await compute(self._surveyed, listed, grouped, previous), notes)
@@ -110,15 +109,28 @@ class Survey:
             name: str,
             ask: Callable[[Node], Awaitable[T]],
             nodes: Sequence[Node],
-            claim_in: Callable[[NodeRow], T | None] | None,
+            claim_in: Callable[[NodeRow], T | None],
             stands: Callable[[Node, T], bool],
         ) -> dict[str, Answer[T]]:
             """A claim that does not stand is confirmed by the page: a lagging index would undo a change."""
             aspect: Aspect[T, T] = Aspect(name, ask, eq)
             answers: dict[str, Answer[T]] = {}
             for space_id, own in (await compute(by_space, nodes)).items():
-                if claim_in and space_id in memo.spaces:
-                    answers.update(await self._in_bulk(listed[space_id], memo, aspect, own, claim_in, stands))
+                found = listed.get(space_id)
+                if found and name == "restrictions" and crawl.exclude_restricted:
+                    # Where restricted pages must stay out, search is not believed, and a listing always is.
+                    if found.origin != "search":
+                        answers.update(_claims(found.rows, own, claim_in, "list"))
+                elif found and space_id in memo.spaces:
+                    if name == "restrictions" and found.origin == "search":
+                        early = [node for node in own if node.id in wanted.asked_later]
+                        claims = _claims(found.rows, early, claim_in, "search")
+                        answers.update(
+                            (n.id, claims[n.id])
+                            for n in early
+                            if n.id in claims and stands(n, claims[n.id].value)
+                        )
+                    answers.update(await self._in_bulk(found, memo, aspect, own, claim_in, stands))
             to_ask = [node for node in nodes if node.id not in answers]
             notes.pages_to_ask[name] = len(to_ask)
             return answers if wanted.is_sample else answers | await ask_each(name, ask, to_ask, crawl)
@@ -134,12 +146,14 @@ class Survey:
             return record is None or bool(audience) == (record.restriction == "own")
 
         labels = await read("labels", client.labels, wanted.labels, attrgetter("labels"), labels_stand)
-        # Where restricted pages must stay out, only the page itself is believed.
-        restriction_in = None if crawl.exclude_restricted else attrgetter("restriction")
         restrictions = await read(
-            "restrictions", client.restriction, wanted.restrictions, restriction_in, restriction_stands
+            "restrictions",
+            client.restriction,
+            wanted.restrictions,
+            attrgetter("restriction"),
+            restriction_stands,
         )
-        return Facts(labels, restrictions, memo)
+        return Facts(labels, restrictions, memo=memo)
 
     def _surveyed(
         self, listed: Mapping[str, _ListedSpace], grouped: Mapping[str, Sequence[Node]], previous: Snapshot
@@ -220,3 +234,13 @@ class Survey:
                         group.start_soon(reader.list_comments)
         hints.survey, hints.survey_note = hints.notes.survey, "; ".join(hints.notes.notes)
         return hints
+
+
+def _claims(
+    rows: Mapping[str, NodeRow],
+    nodes: Sequence[Node],
+    claim_in: Callable[[NodeRow], T | None],
+    origin: Origin,
+) -> dict[str, Known[T]]:
+    claims = ((node.id, claim_in(rows[node.id])) for node in nodes if node.id in rows)
+    return {key: Known(claim, origin) for key, claim in claims if claim is not None}

@@ -1,0 +1,131 @@
+"""Asking who may read a page once its new content has been fetched, and before any of that is passed on."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+import anyio
+from msgspec.structs import replace
+
+from crawler.errors import RequestError
+from crawler.model import Attachment, Comment, Fetched, Node
+from crawler.settings.sections import CrawlSettings
+from crawler.sources.protocol import Known, Source, Unreadable
+from crawler.state.digests import body_digest, comments_digest, digest, is_recorded
+from crawler.sync.access import Novelty, ask_chains, ask_spaces, must_confirm
+from crawler.sync.outcomes import Outcomes
+from crawler.sync.report import Reporter
+from crawler.sync.select import revise
+from crawler.sync.trees import children_by_parent, subtree
+
+
+class Recheck:
+    """Text is never paired with readers that are older than it.
+
+    What it learns goes into the site map at once, and the repair rounds bring other pages in line.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        outcomes: Outcomes,
+        crawl: CrawlSettings,
+        reporter: Reporter,
+        *,
+        always: bool = False,
+    ) -> None:
+        """With `always`, every page whose body is fetched is asked, and not only one with something new."""
+        site_map = outcomes.site_map
+        self._source = source
+        self._previous = outcomes.previous
+        self._members = site_map.tree.members
+        self._selection = site_map.selection
+        self._tree = site_map.selection.access
+        self._crawl = crawl
+        self._reporter = reporter
+        self._always = always
+        self._is_on = must_confirm(source, crawl, standalone=self._tree.spaces is not None)
+        pages = (m.node for m in self._members.values() if m.role == "targeted" and m.node.has_body)
+        self._novelty = Novelty(pages if self._is_on else (), outcomes.previous)
+        self._covered: set[tuple[str, object]] = set()
+        """Pages, each with content of its own that it was asked after."""
+        self._failures: dict[str, str] = {}
+        self._waiting: dict[str, Node] = {}
+        self._lock = anyio.Lock()
+
+    async def after_bodies(self, answers: Mapping[str, Fetched | RequestError]) -> None:
+        fetched = (each for each in answers.values() if self._is_on and isinstance(each, Fetched))
+        await self._cover([(f.node, (f.node.version, body_digest(f))) for f in fetched if self._is_new(f)])
+
+    async def after_comments(self, page: Node, comments: Sequence[Comment]) -> None:
+        if self._is_on and comments:
+            record, state = self._previous.pages.get(page.id), comments_digest(comments)
+            times = (comment.modified_at for comment in comments)
+            if record.sync.comments != state if record else self._novelty.is_recent(page, times):
+                await self._cover([(page, state)])
+
+    async def after_files(self, page: Node, files: Sequence[Attachment]) -> None:
+        if self._is_on:
+            known = {file.id: file for file in self._previous.files(page.id)}
+            new = [file for file in files if file.id not in known or not is_recorded(file, known[file.id])]
+            times = (file.modified_at for file in new)
+            if new and (page.id in self._previous.pages or self._novelty.is_recent(page, times)):
+                await self._cover([(page, digest(new))])
+
+    def is_withheld(self, page_id: str) -> bool:
+        return page_id in self._selection.banned_ids
+
+    def doubt(self, page_id: str) -> RequestError | None:
+        """Why a page's new content must not be used, where only pages that are proven open may be."""
+        if self._crawl.exclude_restricted and page_id in self._failures:
+            return RequestError(f"Not written, since it may be restricted: {self._failures[page_id]}")
+        return None
+
+    async def confirm(self, pages: Collection[Node]) -> None:
+        """Ask these pages, members or not, and their ancestors. The selection's `access` then has them."""
+        self._waiting.update((page.id, page) for page in pages)
+        # Those who wait meanwhile share the next round, and so the answers of their common ancestors.
+        async with self._lock:
+            waiting, self._waiting = list(self._waiting.values()), {}
+            if waiting:
+                await self._ask(waiting)
+
+    def _is_new(self, fetched: Fetched) -> bool:
+        page, record = fetched.node, self._previous.pages.get(fetched.node.id)
+        member = self._members.get(page.id)
+        if self._always or member is None or member.node.version != page.version:
+            return True
+        if page.live and not (record and record.sync.body == body_digest(fetched)):
+            return True
+        return self._novelty.has_new_version(page) or (
+            self._tree.may_widen(page, self._previous) and self._tree.is_hearsay(page)
+        )
+
+    async def _cover(self, contents: Iterable[tuple[Node, object]]) -> None:
+        if due := {
+            (page.id, state): page for page, state in contents if (page.id, state) not in self._covered
+        }:
+            await self.confirm(due.values())
+            self._covered.update(key for key in due if key[0] not in self._failures)
+
+    async def _ask(self, pages: Sequence[Node]) -> None:
+        tree, members = self._tree, self._members
+        found, failures = await ask_chains(self._source, pages, tree, self._crawl)
+        told = {key for key, answer in (tree.spaces or {}).items() if isinstance(answer, Known)}
+        spaces = {members[page.id].space for page in pages if page.id in members and page.space_id in told}
+        readers = await ask_spaces(self._source, spaces)
+        for page in pages:
+            if isinstance(answer := readers.get(page.space_id), Unreadable):
+                found.restrictions[page.id] = answer
+                failures[page.id] = answer.cause
+            self._failures.pop(page.id, None)
+        known = {key: answer for key, answer in readers.items() if isinstance(answer, Known)}
+        if changed := tree.learn(replace(found, space_readers=known)):
+            children = children_by_parent(tree.nodes.values())
+            affected = {node.id for top in changed for node in subtree(top, children)} & members.keys()
+            for key in affected:
+                members[key] = revise(members[key], self._selection)
+        for page in pages:
+            # A parent that cannot be seen is no failed request, but proves as little.
+            if cause := failures.get(page.id) or (tree.of(page).mark == "unknown" and tree.why_unknown(page)):
+                self._failures[page.id] = cause
+                if not self._crawl.exclude_restricted:
+                    self._reporter.warn("readers", f"It allows no one: {cause}", page)

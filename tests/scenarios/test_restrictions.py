@@ -1,0 +1,271 @@
+"""New text never comes with old readers, whatever search says and whenever the page is locked."""
+
+import os
+import random
+
+import pytest
+
+from crawler import fetch_page
+from crawler.items import Page
+from tests.scenarios.harness import Exporter, both_flavours, pad, settings_for
+from tests.scenarios.stream.conftest import Follower
+from tests.simulator import Group, bodies, faults
+
+STAFF, BOARD = Group("staff"), Group("board")
+WRITINGS = {
+    "edit": lambda wiki, page, word: wiki.edit(page, word),
+    "comment": lambda wiki, page, word: wiki.comment(page, word),
+    "file": lambda wiki, page, word: wiki.attach(page, f"{word}.txt", word),
+    "child": lambda wiki, page, word: wiki.add_page(word, parent=page),
+    "rename": lambda wiki, page, word: wiki.rename(page, word),
+}
+
+
+@pytest.fixture
+def follow(site, tmp_path):
+    return Follower(site, tmp_path / "index.state")
+
+
+@pytest.fixture
+def page(wiki):
+    """Below a parent, and shown by an open page. There are enough others for search to be used."""
+    top = wiki.add_page("Top")
+    page = wiki.add_page("Page", parent=wiki.add_page("Parent", parent=top))
+    wiki.edit(top, [bodies.children(all="true"), bodies.include(page)])
+    wiki.permit(top.space, [STAFF])
+    pad(wiki, 6)
+    return page
+
+
+def lets_in(site, item, *groups):
+    return item.readers.allows("someone", [group.id if site.cloud else group.name for group in groups])
+
+
+def words_of(item):
+    if not isinstance(item, Page):
+        return getattr(item, "title", "")
+    parts = [*(each.markdown for each in item.comments), *(each.name for each in item.attachments)]
+    return " ".join([item.title, *item.ancestors, item.markdown, *parts])
+
+
+async def items_of(follow, **options):
+    """Also those that a later item of the same run replaces."""
+    async with follow.open(**options) as items:
+        found = [item async for item in items]
+    for item in found:
+        follow.store(item)
+    follow.result = items.result
+    return found
+
+
+def assert_only_the_board_is_told(site, items):
+    told = [item for item in items if "Secret" in words_of(item)]
+    assert told and not any(lets_in(site, item, STAFF) for item in told)
+    assert all(lets_in(site, item, STAFF, BOARD) for item in told)
+
+
+def lock_and_write_before(site, route, page, locked, writing):
+    def change():
+        with site.wiki.just_now():
+            site.wiki.restrict(site.wiki.find(locked), [BOARD])
+            WRITINGS[writing](site.wiki, page, "Secret")
+
+    site.inject(faults.before(change), route, times=1)
+
+
+DURING_A_RUN = [
+    ("cloud", "pages", "Page", "edit", True),
+    ("cloud", "pages", "Parent", "edit", False),
+    ("cloud", "bulk-comments", "Parent", "comment", True),
+    ("cloud", "attachments", "Page", "file", False),
+    ("datacenter", "pages", "Parent", "edit", True),
+]
+
+
+@pytest.mark.parametrize(("flavour", "route", "locked", "writing", "survey"), DURING_A_RUN)
+async def test_what_is_written_after_a_lock_during_a_run_has_the_new_readers(
+    site, follow, page, route, locked, writing, survey
+):
+    lock_and_write_before(site, route, page, locked, writing)
+    assert_only_the_board_is_told(site, await items_of(follow, survey=survey))
+    await follow.assert_as_fresh()
+
+
+@pytest.mark.parametrize(("flavour", "route", "locked", "writing", "survey"), DURING_A_RUN)
+async def test_what_is_written_after_a_lock_during_a_run_stays_out_of_a_folder(
+    site, export, page, route, locked, writing, survey
+):
+    lock_and_write_before(site, route, page, locked, writing)
+    result = await export(exclude_restricted=True, survey=survey)
+    assert result.complete and export.mentions("Secret") == [] and page.id not in export.pages
+    assert result.counts.pages_left_out == (2 if locked == "Parent" else 1)
+    await export.assert_as_fresh(exclude_restricted=True)
+
+
+@pytest.mark.parametrize("writing", WRITINGS)
+async def test_what_is_written_after_a_lock_that_search_lacks_has_the_new_readers(
+    wiki, site, follow, page, writing
+):
+    await follow()
+    site.search.freeze(wiki)
+    wiki.restrict(wiki.find("Parent"), [BOARD])
+    WRITINGS[writing](wiki, page, "Secret")
+    assert_only_the_board_is_told(site, await items_of(follow))
+    assert await follow() == {}
+    assert not lets_in(site, await fetch_page(page.id, settings_for(site)), STAFF)
+
+
+async def test_a_page_that_moves_below_a_lock_during_a_run_has_its_readers(wiki, site, follow, page):
+    wiki.restrict(vault := wiki.add_folder("Vault"), [BOARD])
+
+    def change():
+        wiki.move(wiki.find("Parent"), vault)
+        wiki.edit(page, "Secret")
+
+    site.inject(faults.before(change), "pages", times=1)
+    assert_only_the_board_is_told(site, await items_of(follow))
+
+
+async def test_search_does_not_open_a_page_whose_parent_is_opened(wiki, site, follow, page):
+    wiki.restrict(wiki.find("Parent"), [BOARD])
+    await follow()
+    site.search.freeze(wiki)
+    wiki.restrict(page, [BOARD])
+    wiki.restrict(wiki.find("Parent"), None)
+    wiki.edit(wiki.find("Parent"), "Open now.")
+    await follow()
+    assert lets_in(site, follow.pages[page.parent_id], STAFF)
+    assert not lets_in(site, follow.pages[page.id], STAFF)
+
+
+async def test_a_file_is_downloaded_in_the_version_that_its_readers_were_asked_for(wiki, site, export):
+    file = wiki.attach(page := wiki.add_page("Page"), "plan.txt", "Public")
+
+    def change():
+        wiki.restrict(page)
+        wiki.replace_file(file, "Secret")
+
+    site.inject(faults.before(change), "download", times=1)
+    assert (await export(exclude_restricted=True)).complete and export.mentions("Secret") == []
+
+
+async def test_new_text_whose_readers_cannot_be_asked_reaches_no_one(wiki, site, follow, export, page):
+    await follow()
+    await export(exclude_restricted=True)
+    wiki.edit(page, "Secret")
+
+    def fail_from_now_on():
+        site.inject(faults.status(500), "restriction", when=lambda call: call.id == page.parent_id)
+
+    site.inject(faults.before(fail_from_now_on), "pages", times=1)
+    items = await items_of(follow)
+    assert [(each.id, each.incomplete) for each in items if "Secret" in words_of(each)] == [
+        (page.id, ("readers",))
+    ]
+    assert not follow.result.complete and not lets_in(site, follow.pages[page.id], STAFF)
+    site.heal()
+    site.inject(faults.before(fail_from_now_on), "pages", times=1)
+    assert not (await export(exclude_restricted=True)).complete and export.mentions("Secret") == []
+    site.heal()
+    await follow()
+    await follow.assert_as_fresh()
+
+
+@pytest.mark.parametrize("cause", ["permissions", "draft"])
+async def test_readers_that_are_not_known_make_the_result_incomplete(wiki, site, follow, cause):
+    page = wiki.add_page("Page", parent=(parent := wiki.add_page("Parent")))
+    if cause == "draft":
+        parent.status = "draft"
+        wiki.changed()
+    else:
+        site.inject(faults.status(503), "permissions")
+    item = (await follow())[page.id]
+    assert (item.incomplete, follow.result.complete) == (("readers",), False)
+    assert [cause in each.message for each in follow.result.warnings] == [True]
+    site.heal()
+    wiki.restore(parent)
+    assert ((await follow())[page.id].incomplete, follow.result.complete) == ((), True)
+
+
+@pytest.mark.parametrize("flavour", ["datacenter"])
+@pytest.mark.parametrize("others", [0, 12])
+async def test_data_center_asks_no_unchanged_page_to_leave_restricted_ones_out(wiki, site, export, others):
+    page, locked = wiki.add_page("Page"), wiki.add_page("Locked")
+    wiki.add_page("Below", parent=locked)
+    pad(wiki, others)
+    wiki.restrict(locked)
+    await export(exclude_restricted=True)
+    wiki.edit(page, "Edited.")
+    assert (await export(exclude_restricted=True)).counts.pages == 1 + others
+    assert [call.id for call in site.calls("restriction")] == [page.id]
+
+
+class RandomWiki:
+    """Writes marker words, and notes for each who could read it on the site at any time."""
+
+    PEOPLE = ((STAFF,), (STAFF, BOARD), (STAFF, Group("legal")))
+
+    def __init__(self, wiki, cloud, seed):
+        self.wiki, self.random = wiki, random.Random(seed)
+        self.top = wiki.add_page("Top")
+        self.nodes = [self.top]
+        for number in range(9):
+            add = wiki.add_folder if cloud and number % 4 == 1 else wiki.add_page
+            self.nodes.append(add(f"Node {number}", parent=self.random.choice(self.nodes)))
+        self.included = self.pages()[-2:]
+        wiki.edit(self.top, [bodies.children(all="true"), *map(bodies.include, self.included)])
+        wiki.permit(self.top.space, [STAFF])
+        self.words = {}
+        """By word: its page, and the people who could ever read it."""
+
+    def pages(self):
+        return [node for node in self.nodes[1:] if node.type == "page"]
+
+    def change(self):
+        """Often a lock or a move with a secret right after it, as that is what leaks."""
+        wiki, choose = self.wiki, self.random.choice
+        node = choose(self.nodes[1:])
+        below = [node, *wiki.descendants(node)]
+        if self.random.random() < 0.3:
+            wiki.move(node, choose([each for each in self.nodes if each not in below]))
+        else:
+            wiki.restrict(node, choose([None, [BOARD], [Group("legal")]]))
+        page, word = choose([each for each in below if each.type == "page"] or self.pages()), self._word()
+        with wiki.just_now():
+            # On the site itself, an include shows the title of its page to all who read the host.
+            writing = choose([each for each in WRITINGS if each != "rename" or page not in self.included])
+            made = WRITINGS[writing](wiki, page, word)
+        self.words[word] = (made if writing == "child" else page, set())
+        for page, people in self.words.values():
+            locks = [each.restricted for each in (page, *wiki.ancestors(page)) if each.restricted]
+            people.update(each for each in self.PEOPLE if all({*lock} & {*each} for lock in locks))
+
+    def _word(self):
+        return f"Marker{len(self.words)}x"
+
+    def never_read_by(self, person):
+        return [word for word, (_, people) in self.words.items() if person not in people]
+
+
+@both_flavours
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SYNC_SEEDS", "2"))))
+async def test_no_one_is_shown_a_word_that_the_site_never_let_them_read(wiki, site, follow, tmp_path, seed):
+    world, export = RandomWiki(wiki, site.cloud, seed), Exporter(site, tmp_path / "site")
+
+    def stir():
+        site.heal()
+        if world.random.random() < 0.7:
+            site.search.freeze(wiki)
+        for _ in range(world.random.randrange(3)):
+            world.change()
+        site.inject(faults.before(world.change), after=world.random.randrange(3, 40), times=1)
+
+    for _ in range(4):
+        stir()
+        for item in await items_of(follow):
+            for person in filter(lambda person: hasattr(item, "readers"), world.PEOPLE):
+                shown = words_of(item) if lets_in(site, item, *person) else ""
+                assert not [word for word in world.never_read_by(person) if word in shown], shown
+        stir()
+        await export(exclude_restricted=True, allow_mass_delete=True)
+        assert not [word for word in world.never_read_by((STAFF,)) if export.mentions(word)]
