@@ -10,7 +10,9 @@ import yaml
 
 from crawler import Settings, export_space
 from crawler.api import verify
-from tests.simulator import FLAVOURS, bodies
+from tests.simulator import FLAVOURS, Simulator, bodies
+from tests.simulator.bulk import BulkLists
+from tests.simulator.options import SearchIndex
 
 both_flavours = pytest.mark.parametrize("flavour", FLAVOURS)
 in_memory = pytest.mark.parametrize("flavour", ["memory"])
@@ -45,6 +47,13 @@ def timeless(root):
     for record in manifest["pages"].values():
         del record["crawled_at"], record["comments_last_fetched"], record["sha256"], record["sync"]
     return files | {"metadata.json": {key: value for key, value in manifest.items() if "crawl" not in key}}
+
+
+def tells_the_truth(site):
+    """If not, an export that is to be compared with must ask every page, which costs twice as much."""
+    if not isinstance(site, Simulator):
+        return True
+    return (site.search, site.lists, site.faults) == (SearchIndex(), BulkLists(), [])
 
 
 def pad(wiki, count=12, **details):
@@ -127,9 +136,9 @@ class Exporter:
         return [path.name for path in paths if words.encode() in path.read_bytes()]
 
     async def assert_as_fresh(self, targets=None, **options):
-        """The folder is what an export into an empty one, asking every page, makes."""
+        """The folder is what an export into an empty one makes."""
         fresh = Exporter(self.site, self.root.with_name(f"fresh-{next(self._serial)}"))
-        assert (await fresh(targets, **{"survey": False, **options})).complete
+        assert (await fresh(targets, **{"survey": tells_the_truth(self.site), **options})).complete
         assert timeless(self.root) == timeless(fresh.root)
         assert (await verify(self.root)).damage == {}
 

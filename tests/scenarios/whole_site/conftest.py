@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from crawler.api import verify
-from tests.scenarios.harness import EXPORT_TIME, Exporter, files_in, pad
+from tests.scenarios.harness import EXPORT_TIME, Exporter, files_in, pad, tells_the_truth
 from tests.simulator import bodies
 
 
@@ -29,7 +29,7 @@ class SiteExporter(Exporter):
 
     async def assert_as_fresh(self, **options):
         fresh = SiteExporter(self.site, self.root.with_name(f"fresh-{next(self._serial)}"))
-        assert (await fresh(survey=False, **options)).complete
+        assert (await fresh(**{"survey": tells_the_truth(self.site), **options})).complete
         assert self.texts() == fresh.texts()
         found = await verify(self.root)
         assert (found.damage, found.strays, found.interrupted) == ({}, (), False)
