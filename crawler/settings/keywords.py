@@ -53,6 +53,7 @@ class CrawlKeys(TypedDict, total=False):
     exclude_spaces: Sequence[str]
     open_spaces: Sequence[str]
     history: bool
+    keep_sources: bool
 
 
 class OutputKeys(TypedDict, total=False):

@@ -133,6 +133,7 @@ class CrawlSettings(Section):
         default=[], description="Keys or patterns of spaces to treat as open to everyone"
     )
     history: Switch = Field(default=False, description="Also commit each page version to Git")
+    keep_sources: Switch = Field(default=False, description="Keep what Confluence sent beside the Markdown")
 
 
 class OutputSettings(Section):
