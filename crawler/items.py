@@ -13,7 +13,7 @@ import msgspec
 from crawler.errors import CrawlerError
 from crawler.model import ANONYMOUS, Audience
 
-__all__ = ["Attachment", "Audience", "Comment", "Failed", "Item", "Page", "Readers", "Removed"]
+__all__ = ["Attachment", "Audience", "Comment", "Failed", "Item", "Page", "Readers", "Removed", "Section"]
 
 _EVERYTHING = frozenset({"text", "comments", "attachments", "labels", "place", "readers"})
 
@@ -106,6 +106,17 @@ class Attachment:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Section:
+    """A heading and what follows it up to the next heading, or what comes before the first."""
+
+    headings: tuple[str, ...]
+    """Those above it, outermost first, and then its own."""
+    markdown: str
+    url: str
+    """The page's, with Confluence's own anchor for the heading."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Page:
     id: str
     type: Literal["page", "blogpost"]
@@ -134,6 +145,10 @@ class Page:
     readers: Readers
     incomplete: tuple[str, ...] = ()
     """Which of `labels`, `attachments`, `comments` and `includes` could not be read in full."""
+    sections: tuple[Section, ...] = ()
+    """The body split at its headings. Joined by line feeds, they are `markdown` again."""
+    properties: dict[str, str] = field(default_factory=dict, hash=False)
+    """Its page properties, as text by name."""
     changed: frozenset[str] = field(default=_EVERYTHING, compare=False)
     """Which of `text`, `comments`, `attachments`, `labels`, `place` and `readers` differ from the page's last
     delivery. All of them if it is new, or if the state cannot tell what the consumer holds."""

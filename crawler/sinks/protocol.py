@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 from msgspec import Struct
 
 from crawler.items import Comment, Failed, Readers
-from crawler.markdown import Branch, Dialect
+from crawler.markdown import Branch, Dialect, Part
 from crawler.model import Node, Space
 from crawler.result import Change
 from crawler.state.records import FileRecord, PageRecord
@@ -76,6 +76,9 @@ class BuiltPage(Struct, frozen=True):
     comments: Sequence[Comment] = ()
     """For a page that stands alone, in place of the section."""
     surroundings: Surroundings | None = None
+    properties: Mapping[str, str] = {}
+    parts: Sequence[Part] = ()
+    """For a page that stands alone: the text again, split at its headings."""
 
 
 class Stored(NamedTuple):

@@ -96,3 +96,8 @@ def test_a_chain_of_includes_cannot_nest_without_end():
 def test_markdown_that_would_cost_far_more_than_its_length_is_shown_as_code(source):
     body, _ = macro_bodies("markdown", text=source)
     assert to_markdown(body.text, body.format) == f"```markdown\n{source}\n```\n"
+
+
+def test_a_word_export_is_named_and_refused():
+    with pytest.raises(ConversionError, match="Word export"):
+        to_markdown("Subject: A page\r\nMIME-Version: 1.0\r\nContent-Type: multipart/related;\r\n", "storage")

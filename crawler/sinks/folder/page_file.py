@@ -1,7 +1,7 @@
 """A page's file: its front matter, its text and its comments. Pure."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -38,7 +38,7 @@ def with_front_matter(page: BuiltPage, time: str, site: str, profile: Profile) -
         "is_seed": is_seed(record.id, record.targets, record.depth),
         "crawled_at": time,
     }
-    if_known: dict[str, str | int | bool | Sequence[str] | None] = {
+    if_known: dict[str, str | int | bool | Sequence[str] | Mapping[str, str] | None] = {
         "created_at": record.created_at.replace(UNSET_TIME, ""),
         "created_by": record.created_by_name or record.created_by_id,
         "last_modified_at": record.last_modified_at.replace(UNSET_TIME, ""),
@@ -53,6 +53,7 @@ def with_front_matter(page: BuiltPage, time: str, site: str, profile: Profile) -
         "version": record.version,
         "labels": record.labels,
         "restricted": bool(record.restriction),
+        "properties": page.properties,
     }
     fields = always | if_known | dict(profile.front_matter(record))
     head = front_matter(

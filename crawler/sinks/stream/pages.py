@@ -13,7 +13,7 @@ from anyio.streams.memory import MemoryObjectSendStream
 from crawler import model
 from crawler.addresses import file_url, page_url
 from crawler.errors import CrawlerError, RequestError
-from crawler.items import Attachment, Page, Readers
+from crawler.items import Attachment, Page, Readers, Section
 from crawler.sinks.protocol import BuiltPage
 from crawler.state.digests import digest
 from crawler.state.records import FileRecord, PageRecord
@@ -49,12 +49,13 @@ class PageMaker:
     def page(self, built: BuiltPage) -> Page:
         record, node, surroundings = built.record, built.record.node(), built.surroundings
         files = sorted((file for file in record.files if file.path), key=lambda file: (file.name, file.id))
+        url = self.url(record.id)
         return Page(
             id=record.id,
             type="blogpost" if record.type == "blogpost" else "page",
             title=record.title,
             space_key=record.space_key,
-            url=self.url(record.id),
+            url=url,
             version=record.version,
             status=record.status,
             parent_id=record.parent_id,
@@ -71,6 +72,15 @@ class PageMaker:
             attachments=tuple(self._attachment(record, file) for file in files),
             readers=surroundings.readers if surroundings else _NO_ONE,
             incomplete=tuple(_PARTS[part] for part in record.sync.pending if part in _PARTS),
+            sections=tuple(
+                Section(
+                    headings=part.headings,
+                    markdown=part.markdown,
+                    url=f"{url}#{part.anchor}" if url and part.anchor else url,
+                )
+                for part in built.parts
+            ),
+            properties=dict(built.properties),
         )
 
     def _attachment(self, record: PageRecord, file: FileRecord) -> Attachment:
@@ -98,7 +108,7 @@ def fingerprint(page: Page, built: BuiltPage) -> str:
 def aspect_digests(page: Page, record: PageRecord, readers_digest: str) -> dict[str, str]:
     """One for each name that `Page.changed` can hold."""
     return {
-        "text": digest((page.title, page.markdown)),
+        "text": digest((page.title, page.markdown, *page.properties.items())),
         "comments": digest(page.comments),
         "attachments": digest((page.attachments, [file.file_id for file in record.files if file.path])),
         "labels": digest(page.labels),

@@ -115,7 +115,8 @@ def built_page(
     )
     each = [_comment_item(comment, markdown, names) for comment, markdown in draft.comments.each_comment]
     record = with_placement(record, site_map)
-    return BuiltPage(record, draft.page.text, kept.section, each, surroundings)
+    page = draft.page
+    return BuiltPage(record, page.text, kept.section, each, surroundings, page.properties, page.parts)
 
 
 def _comment_item(comment: Comment, markdown: str, names: Mapping[str, str | None]) -> items.Comment:
