@@ -127,6 +127,8 @@ class Fetched(Value, frozen=True):
     body: Body
     fallback_format: bool = False
     """The request for the chosen format failed, so this is the other. A later run asks again."""
+    warning: str = ""
+    """Why the body may not be the true one."""
 
 
 class PageDetails(Value, frozen=True):

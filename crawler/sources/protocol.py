@@ -59,10 +59,20 @@ class Unreadable(Value, frozen=True):
     refused: bool = False
     is_failure: bool = True
     """False where the source does not tell such a thing, so that asking again would not help."""
+    files: Sequence[Attachment] = ()
+    """Those that a list of files gave before it failed."""
 
 
 class UntoldError(RequestError):
     """The source does not tell this to this account, and nothing has gone wrong."""
+
+
+class SomeFilesError(RequestError):
+    """A page's list of files failed after it had given these."""
+
+    def __init__(self, cause: RequestError, files: Sequence[Attachment]) -> None:
+        super().__init__(str(cause), status=cause.status)
+        self.files = files
 
 
 class NotRequested(Value, frozen=True):
@@ -78,7 +88,8 @@ async def from_page(request: Awaitable[T]) -> Answer[T]:
     try:
         return Known(await request, "page")
     except RequestError as error:
-        return Unreadable(str(error), error.refused, not isinstance(error, UntoldError))
+        files = error.files if isinstance(error, SomeFilesError) else ()
+        return Unreadable(str(error), error.refused, not isinstance(error, UntoldError), files)
 
 
 async def ask_each(
@@ -315,7 +326,7 @@ class Source(History, Protocol):
 
     @abstractmethod
     async def attachments(self, node: Node) -> list[Attachment]:
-        """The current version of each file."""
+        """The current version of each file; `SomeFilesError` if the list breaks off."""
 
     @abstractmethod
     async def comments(self, node: Node) -> list[Comment]:

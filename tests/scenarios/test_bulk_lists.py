@@ -113,7 +113,7 @@ async def test_nothing_of_another_space_is_kept_logged_or_written(wiki, site, ex
     site.lists.omit_expansions = {"children"}
     caplog.set_level(logging.DEBUG, "crawler")
     result = await export()
-    assert result.complete and site.count("bulk-files") and site.count("bulk-comments")
+    assert result.complete and site.count("bulk-comments") and (site.count("bulk-files") or not site.cloud)
     assert "payroll" not in f"{result} {export.events} {caplog.text}".lower()
     assert export.mentions("ayroll") == []
     assert other.id not in {call.id for call in site.calls(*OWN_ANSWERS)}

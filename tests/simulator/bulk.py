@@ -1,4 +1,4 @@
-"""The rows of the bulk lists: every file or comment of a Cloud site, or of one space on Data Center.
+"""The rows of the bulk lists: every file or comment of a Cloud site, or a space's comments on Data Center.
 
 They come from the database, so nothing in `site.search` touches them.
 """
@@ -27,7 +27,7 @@ class BulkLists:
 
     # Data Center only.
     ignores_type: bool = False
-    """The answer lists pages, as from a release that cannot list files or comments."""
+    """The answer lists pages, as from a release that cannot list comments."""
     ignores_space: bool = False
     omit_expansions: set[str] = field(default_factory=set)
     """What `content/scan` does not expand, such as `children` or `restrictions`."""

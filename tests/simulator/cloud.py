@@ -18,11 +18,11 @@ routes = Routes(common_routes.routes)
 edge_routes = Routes()
 
 
-def _batch(call, rows, show, key, *, descending=False, default=25):
+def _batch(call, rows, show, key, *, descending=False, default=25, most=MOST):
     site = call.simulator
     limit = call.number("limit", default)
-    if not 1 <= limit <= MOST:
-        raise Refusal(400, f"limit must be from 1 to {MOST}")
+    if not 1 <= limit <= most:
+        raise Refusal(400, f"The limit cannot be {limit}; max allowed: {most}")
     cap = site.caps.bodies if "body-format" in call.query else site.caps.rows
     batch, cursor = by_cursor(call, rows, key, min(limit, cap), descending=descending)
     reply = Reply(json={"results": [show(row) for row in batch], "_links": {"base": site.url}})
@@ -174,9 +174,9 @@ def versions(call):
             raise Refusal(500)
         return v2_rows.listed_version(call, page, number)
 
-    return _batch(
-        call, range(1, page.version + 1), show, int, descending=call.query.get("sort") != "modified-date"
-    )
+    most = call.simulator.caps.versions_with_bodies if "body-format" in call.query else MOST
+    descending = call.query.get("sort") != "modified-date"
+    return _batch(call, range(1, page.version + 1), show, int, descending=descending, most=most)
 
 
 @routes.add("descendants", f"/api/v2/{TREE}/<id>/descendants", scope="hierarchical-content")

@@ -5,11 +5,21 @@ import re
 from urllib.parse import unquote
 
 from . import bulk, common_routes, past, permissions
-from .exchange import Refusal, Routes
+from .exchange import Refusal, Reply, Routes
 from .paging import ORDERS, by_cursor, by_offset, v1_envelope
 from .v1_rows import Rows, expansions, label
 
 routes = Routes(common_routes.routes)
+
+
+def add_headers(call, reply):
+    if call.headers.get("Authorization", "").startswith("Bearer "):
+        # The session has ended by the time that the client sees this.
+        reply.headers.setdefault("Set-Cookie", f"JSESSIONID=ended-{call.simulator.count()}; Path=/")
+    if call.simulator.quirks.rate_limiter:
+        bucket = {"Limit": "100", "Remaining": "0", "FillRate": "10", "Interval-Seconds": "1"}
+        reply.headers |= {f"X-RateLimit-{name}": value for name, value in bucket.items()}
+        reply.headers.setdefault("Retry-After", "1")
 
 
 def _wanted(call, default=()):
@@ -51,8 +61,10 @@ def _listing_name(call):
 
 def _listed(call, kinds):
     wiki, kind, statuses = call.wiki, call.query.get("type", "page"), _statuses(call)
+    if call.simulator.release < 9 and call.local_path.endswith("/scan"):
+        kind = "page"
     if kind not in kinds:
-        raise Refusal(400, f"Cannot list content of type {kind}")
+        raise Refusal(500 if kind in bulk.ROUTE_NAMES else 400, f"Cannot list content of type {kind}")
     space = call.open_space(_space(call, call.query["spaceKey"])) if "spaceKey" in call.query else None
     title, lists = call.query.get("title"), call.simulator.lists
     if kind in bulk.ROUTE_NAMES:
@@ -71,7 +83,11 @@ def _listed(call, kinds):
 
 @routes.add("server-information", "/rest/api/server-information", public=True)
 def server_information(call):
-    return {"baseUrl": call.simulator.url, "version": "10.0.3", "buildNumber": 9301}
+    return {
+        "baseUrl": call.simulator.url,
+        "version": "10.0.3" if call.simulator.release > 8 else "8.7.2",
+        "buildNumber": 9301,
+    }
 
 
 @routes.add("spaces", "/rest/api/space")
@@ -88,18 +104,21 @@ def space(call):
     return Rows(call).space(_space(call, unquote(call.params["key"])), _wanted(call))
 
 
-@routes.add("permissions", "/rest/api/space/<key>/permissions")
+@routes.add("permissions", "/rest/api/space/<key>/permissions(?P<anonymous>/anonymous)?")
 def space_permissions(call):
+    if call.simulator.release < 9:
+        raise Refusal(404)
     if not (call.signed_in and call.simulator.access.admin):
         raise Refusal(500)
-    return permissions.datacenter_rows(_space(call, unquote(call.params["key"])))
+    rows = permissions.datacenter_rows(_space(call, unquote(call.params["key"])))
+    return [row for row in rows if (row["subject"]["type"] == "anonymous") == bool(call.params["anonymous"])]
 
 
 @routes.add(_listing_name, "/rest/api/content/?")
 def contents(call):
     ids = call.values("ids")
-    if not ids or call.simulator.quirks.ignores_ids:
-        return _batch(call, _listed(call, ("page", "blogpost", "attachment")))
+    if not ids or call.simulator.quirks.ignores_ids or call.simulator.release < 9:
+        return _batch(call, _listed(call, ("page", "blogpost")))
     found = filter(None, map(call.wiki.content.get, dict.fromkeys(ids)))
     kinds, statuses = common_routes.DATACENTER_TYPES, _statuses(call)
     return _batch(call, [each for each in found if each.type in kinds and each.status in statuses])
@@ -201,4 +220,11 @@ def download(call):
     file = files.get(unquote(call.params["name"]))
     if file is None:
         raise Refusal(404)
+    if file.lost:
+        return Reply.redirect(f"{call.simulator.context_path}/attachmentnotfound.action?pageId={page.id}")
     return common_routes.deliver(call, file)
+
+
+@routes.add("file", r"/attachmentnotfound\.action")
+def attachment_not_found(call):
+    return Reply.html("<h1>Attachment File Not Found</h1>")

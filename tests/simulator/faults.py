@@ -46,6 +46,10 @@ def status(code, *, retry_after=None, message=None, headers=None):
     return action
 
 
+def quota_spent(retry_after, reason="confluence-quota-global-based"):
+    return status(429, retry_after=retry_after, headers={"RateLimit-Reason": reason})
+
+
 def reset():
     """aiohttp's client itself repeats a GET once when a reused connection drops."""
 

@@ -46,6 +46,8 @@ class Caps:
     search_bodies: int = 50
     datacenter: int = 100
     datacenter_bodies: int = 50
+    versions_with_bodies: int = 250
+    """On Cloud, a larger limit is refused."""
     names: int = 200
     """Of the users, and of the groups, in a restriction."""
 
@@ -72,6 +74,8 @@ class Quirks:
     rows_past_end: bool = False
     """Past the end the last batch comes again, with no next link."""
     no_scan: bool = False
+    rate_limiter: bool = False
+    """It is switched on, so every reply has its headers."""
     version_list: str | None = "experimental"
     """Below which of `/rest/experimental` and `/rest/api` a page's versions are listed, if at all."""
     next_cursor_only: bool = False

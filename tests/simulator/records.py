@@ -121,6 +121,8 @@ class Attachment(Record):
     media_type: str
     uploads: tuple[Upload, ...]
     claimed_size: int | None = None
+    lost: bool = False
+    """Data Center lists it, but its disk lacks it."""
 
     @property
     def file_id(self):

@@ -58,12 +58,24 @@ class Simulator:
     """Part of every signed URL, for tests that look for leaks."""
 
     def __init__(
-        self, wiki, flavour="cloud", *, context_path="", access=None, caps=None, latency=0.0, tls=None
+        self,
+        wiki,
+        flavour="cloud",
+        *,
+        context_path="",
+        access=None,
+        caps=None,
+        latency=0.0,
+        tls=None,
+        release=10,
     ):
         if flavour not in FLAVOURS:
             raise ValueError(f"flavour must be one of {FLAVOURS}")
         self.wiki = wiki
         self.flavour = flavour
+        self.release = release
+        """Of Data Center: 10, as in its spec, or 8. That one's scan lists only pages, it ignores `ids`, has
+        no route for a space's permissions, and cuts a restriction at one name more than `caps.names`."""
         self.cloud = flavour == "cloud"
         self.context_path = "/wiki" if self.cloud else context_path
         self.access = access or Access()
@@ -234,6 +246,8 @@ class Simulator:
         finally:
             self._in_flight.discard(call)
         call.status = reply.status
+        if not self.cloud and host == "site":
+            datacenter.add_headers(call, reply)
         reply.headers.setdefault("Date", formatdate(self.wiki.now(), usegmt=True))
         return await _send(request, reply) if isinstance(reply, Reply) else reply
 

@@ -97,6 +97,7 @@ def operation(spec, path):
 
 def without_recorded_nulls(body):
     def prune(fields):
+        fields.pop("ncsStepVersion", None)  # Recorded, though the spec lacks it.
         if "properties" not in fields:
             fields.pop("resolutionStatus", None)  # Recorded on footer comments, though the spec lacks it.
         return {

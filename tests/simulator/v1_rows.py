@@ -100,6 +100,8 @@ class Rows:
             "group": [group(each, cloud=self.cloud) for each in groups],
         }
         limit = min(limit, self.site.caps.names)
+        if not self.cloud and self.site.release < 9:
+            holders = {kind: names[: self.site.caps.names + 1] for kind, names in holders.items()}
         listed = {
             kind: nested(holders[kind][start:], limit) | {"start": start}
             for kind in holders

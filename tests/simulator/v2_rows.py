@@ -92,6 +92,7 @@ def node(call, item):
         row["type"] = item.type
     if item.live:
         row["subtype"] = "live"
+        row["version"]["ncsStepVersion"] = str(1 + item.live_edits)
     if item.url:
         row["embedUrl"] = item.url
     return row

@@ -24,6 +24,7 @@ from crawler.settings import Settings
 from crawler.settings.sections import CrawlSettings
 from crawler.sources.confluence import readers
 from crawler.sources.confluence.batches import Answers, Fetch, in_batches
+from crawler.sources.confluence.paging import Pager
 from crawler.sources.confluence.permissions import PermissionCheck
 from crawler.sources.confluence.replies import Row, text
 from crawler.sources.confluence.survey.lists import BaseLists
@@ -37,6 +38,7 @@ from crawler.sources.protocol import (
     Hints,
     Questions,
     SampleRun,
+    SomeFilesError,
     Source,
 )
 from crawler.state.snapshot import Snapshot
@@ -166,6 +168,13 @@ class BaseClient(Source):
 
     async def _in_batches(self, fetch: Fetch, nodes: Sequence[Node]) -> Answers:
         return await in_batches(fetch, nodes, self.batch_size, self._transport.batch_sizes["bodies"])
+
+    async def _files(self, path: str, read: Callable[[Row], Attachment | None]) -> list[Attachment]:
+        pager = Pager(self._transport, "attachments", path, read)
+        try:
+            return await (pager.by_cursor() if self.cloud else pager.by_offset())
+        except RequestError as error:
+            raise SomeFilesError(error, pager.items) from None
 
     async def _all_spaces(self) -> list[ListedSpace]:
         """Each status by itself, as neither product documents which it lists by default."""

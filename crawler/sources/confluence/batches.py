@@ -4,8 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from crawler.errors import RequestError
 from crawler.model import Fetched, Node
-from crawler.sources.confluence.transport import TooSlowError
-from crawler.sources.confluence.transport.pace import BatchSize
+from crawler.sources.confluence.transport import SERVER_ERRORS, BatchSize, TooSlowError
 from crawler.tasks import batched, together
 
 Answers = dict[str, Fetched | RequestError]
@@ -19,20 +18,21 @@ async def in_batches(fetch: Fetch, nodes: Sequence[Node], most: int, size: Batch
     by_kind: dict[str, list[Node]] = {}
     for node in nodes:
         by_kind.setdefault(node.kind, []).append(node)
-    too_slow: list[int] = []
+    too_large: list[int] = []
 
     async def watched(batch: Sequence[Node]) -> Answers:
         try:
             return await fetch(batch)
-        except TooSlowError:
-            too_slow.append(len(batch))
+        except RequestError as error:
+            if isinstance(error, TooSlowError) or error.status in SERVER_ERRORS:
+                too_large.append(len(batch))
             raise
 
     tried = size.to_try(most)
     answers = await _each(watched, [batch for group in by_kind.values() for batch in batched(group, tried)])
-    # A page that is too slow by itself says nothing about the size.
-    if 1 not in too_slow:
-        size.record(tried=tried, worked=(min(too_slow) + 1) // 2 if too_slow else tried)
+    # A page that fails by itself says nothing about the size.
+    if 1 not in too_large:
+        size.record(tried=tried, worked=(min(too_large) + 1) // 2 if too_large else tried)
     return answers
 
 

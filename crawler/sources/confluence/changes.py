@@ -81,7 +81,7 @@ class ChangeFinder:
         expand = "version,container" if cloud else "version,container,space"
         query = {"cql": f"{cql} ORDER BY created", "expand": expand}
         path = route("/rest/api/content/search", {**query, "limit": LATER_BATCHES})
-        pager = Pager(self._transport, "changes", path, read, before_batch=self._spend)
+        pager: Pager[None] = Pager(self._transport, "changes", path, read, before_batch=self._spend)
         await (pager.by_cursor(brief=True) if cloud else pager.by_offset(brief=True))
         if time.monotonic() - began > LONGEST_SEARCH_SECONDS:
             raise RequestError("search took too long to be trusted")
@@ -154,7 +154,7 @@ class ChangeFinder:
         pager = Pager(self._transport, "changes", path, dict, before_batch=self._spend)
         async for batch in pager.batches(brief=True):
             yield batch
-            pager.most = LATER_BATCHES
+            pager.limit.most = LATER_BATCHES
 
     def _spend(self) -> None:
         if self._transport.requests.total() >= self._last_request:

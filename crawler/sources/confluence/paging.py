@@ -11,14 +11,11 @@ from yarl import URL
 from crawler.errors import RequestError
 from crawler.sources.confluence.replies import Batch, PagingError, Row, decode_row, number, text
 from crawler.sources.confluence.routes import parameters, requote
-from crawler.sources.confluence.transport import TooSlowError, Transport
+from crawler.sources.confluence.transport import LIMIT, BatchLimit, Transport
 
 T = TypeVar("T")
 
 API_PATH = re.compile(r"/(?:api/v2|rest/api)/.*")
-LIMIT = re.compile(r"(?<=[?&]limit=)[0-9]+")
-# An offset walk needs one row to overlap, and one to advance.
-SMALLEST_BATCH = 2
 BYTES_PER_TURN = 100_000
 MOST_IDLE_BY_CURSOR = 100
 MOST_IDLE_BY_OFFSET = 1000
@@ -32,7 +29,7 @@ EMPTY_BATCHES = "the site sends empty batches where the list has rows"
 class Pager(Generic[T]):
     """Collects what `read` makes of each row of one list. A row that it turns into None is left out.
 
-    A batch that is too slow is asked for again with half the route's `limit`. `brief` gives up early on any
+    A batch that the site cannot manage is asked for again with a lower `limit`. `brief` gives up early on any
     other failure. `enough` is for a list by ids, and says how many there are.
     """
 
@@ -53,25 +50,27 @@ class Pager(Generic[T]):
         self._key = key
         self._before_batch = before_batch
         self.seen: set[str] = set()
-        self._items: list[T] = []
-        self.most = self.limit = int(match[0]) if (match := LIMIT.search(route)) else 0
-        """How many rows the last batch was asked for; 0 if the route does not say."""
-        self._halves = True
-        self._size = transport.batch_sizes[_sort_of(route)]
+        self.items: list[T] = []
+        """What has been read so far."""
+        most = int(match[0]) if (match := LIMIT.search(route)) else 0
+        self.limit = BatchLimit(transport.batch_sizes[_sort_of(route)], most)
+        """Its `most` is 0 if the route has no limit."""
 
     async def first_batch(self, payload: object = None, *, brief: bool = False) -> list[T]:
+        """With `brief`, it fails rather than shrinks."""
+        self.limit.may_fall = not brief
         await self.take(await self._fetch(self._route, brief, payload))
-        return self._items
+        return self.items
 
     async def by_cursor(self, *, enough: int | None = None, brief: bool = False) -> list[T]:
         async for _ in self._follow_links(enough, brief):
             pass
-        return self._items
+        return self.items
 
     async def batches(self, *, brief: bool = False) -> AsyncIterator[list[T]]:
         """By cursor, for a list that is too large to hold or need not be read to its end."""
         async for _ in self._follow_links(None, brief):
-            items, self._items = self._items, []
+            items, self.items = self.items, []
             yield items
 
     async def _follow_links(self, enough: int | None, brief: bool) -> AsyncIterator[None]:
@@ -86,7 +85,7 @@ class Pager(Generic[T]):
             link = batch.next_link or _cursor_link(batch)
             del batch  # The reply is not kept while the caller works.
             yield
-            if not link or len(self._items) == enough:
+            if not link or len(self.items) == enough:
                 return
             route = self._follow(link)
             cursor = parameters(route.partition("?")[2]).get("cursor", route)
@@ -102,14 +101,14 @@ class Pager(Generic[T]):
         """For Data Center. `thorough` asks on where no link is offered."""
         self._expect(enough, brief)
         walk = _OffsetWalk(self, brief=brief)
-        await walk.run(thorough=thorough, satisfied=lambda: len(self._items) == enough)
-        return self._items
+        await walk.run(thorough=thorough, satisfied=lambda: len(self.items) == enough)
+        return self.items
 
     async def batch_at(self, start: int, *, brief: bool, halve: bool = True) -> Batch:
         route = f"{self._route}&start={start}" if start else self._route
         if halve:
             return await self._fetch(route, brief)
-        return await self._transport.batch(self._kind, LIMIT.sub(str(self.limit), route), brief=brief)
+        return await self._transport.batch(self._kind, self.limit.applied_to(route), brief=brief)
 
     def keys(self, batch: Batch) -> Iterator[str]:
         return (self._key_of(decode_row(raw)) for raw in batch.results)
@@ -123,7 +122,7 @@ class Pager(Generic[T]):
             if (key := self._key_of(row)) not in self.seen:
                 self.seen.add(key)
                 if (item := self._read(row)) is not None:
-                    self._items.append(item)
+                    self.items.append(item)
             decoded += len(raw)
             if decoded > BYTES_PER_TURN:
                 decoded = 0
@@ -135,27 +134,22 @@ class Pager(Generic[T]):
 
     def _expect(self, enough: int | None, brief: bool) -> None:
         if enough:
-            self.most = min(self.most, enough)
+            self.limit.most = min(self.limit.most, enough)
             # Such a caller halves its ids instead, which also finds a page that is to blame.
-            self._halves = not brief
+            self.limit.may_fall = not brief
 
     async def _fetch(self, route: str, brief: bool, payload: object = None) -> Batch:
         self._before_batch()
-        if not self.most:
+        if not self.limit.most:
             return await self._transport.batch(self._kind, route, payload=payload, brief=brief)
-        self.limit = tried = self._size.to_try(self.most) if self._halves else self.most
-        while True:
-            divisible = self._halves and self.limit // 2 >= SMALLEST_BATCH
-            limited = LIMIT.sub(str(self.limit), route)
-            try:
-                batch = await self._transport.batch(self._kind, limited, brief=brief, divisible=divisible)
-            except TooSlowError:
-                if not divisible:
-                    raise
-                self.limit //= 2
-            else:
-                self._size.record(tried=tried, worked=self.limit)
-                return batch
+        self.limit.begin()
+        try:
+            batch = await self._transport.batch(self._kind, route, brief=brief, limit=self.limit)
+        except RequestError:
+            self.limit.failed()
+            raise
+        self.limit.succeeded(has_more=bool(batch.next_link or batch.next_cursor))
+        return batch
 
     def _follow(self, link: str) -> str:
         """The route for a next link. Links come with or without `/wiki`, and lack a gateway's prefix."""
@@ -240,7 +234,7 @@ class _OffsetWalk:
     def _stride(self, batch: Batch) -> int:
         if batch.results:
             return max(len(batch.results) - 1, 1)
-        return min(self._widest, self._pager.limit or self._widest)
+        return min(self._widest, self._pager.limit.rows or self._widest)
 
     def _begins_with_known_row(self, batch: Batch) -> bool:
         return next(self._pager.keys(batch), None) in self._pager.seen

@@ -27,7 +27,8 @@ def embedded_restriction(restriction: Any, *, cloud: bool) -> Audience | None:
     lists = _lists(restriction)
     if lists is None or any(map(_is_cut, lists.values())):
         return None
-    return _audience(_named(lists, cloud=cloud))
+    named = _named(lists, cloud=cloud)
+    return _audience(named) if cloud or len(named) < _NAMES_PER_BATCH else None
 
 
 async def ask_restriction(transport: Transport, node: Node, *, cloud: bool) -> Audience:
@@ -47,6 +48,10 @@ async def ask_restriction(transport: Transport, node: Node, *, cloud: bool) -> A
             len(each["results"]) for each in lists.values() if each["results"] and _is_cut(each, start)
         ]
         if not lengths:
+            if not cloud and _may_be_cut_by_data_center(found | named):
+                raise PagingError(
+                    f"Data Center tells only the first {_NAMES_PER_BATCH + 1} who may read a page"
+                )
             return _audience(found | named)
         if named <= found:
             raise PagingError("the list of who may read the page cannot be read to its end")
@@ -89,7 +94,10 @@ async def ask_data_center_space(transport: Transport, space: Space) -> Audience:
         advice = "Data Center tells only an admin of the space, and only from version 9.1"
         raise UntoldError(f"{error}; {advice}", status=error.status) from None
     subjects = (row.get("subject") for row in rows if _is_read_space(row))
-    return _audience(_principal(text(each, "type").lower(), each, cloud=False) for each in subjects)
+    readers = [_principal(text(each, "type").lower(), each, cloud=False) for each in subjects]
+    if any(map(_is_read_space, await transport.array("permissions", f"{path}/anonymous"))):
+        readers.append(("class", ANONYMOUS))
+    return _audience(readers)
 
 
 async def ask_groups(transport: Transport, user_id: str, *, cloud: bool) -> list[str]:
@@ -109,6 +117,12 @@ async def ask_groups(transport: Transport, user_id: str, *, cloud: bool) -> list
 def user_parameters(user_id: str) -> tuple[str, str]:
     """Data Center knows a user by key or by name, and an id does not say which. The likelier is first."""
     return ("key", "username") if _USER_KEY.fullmatch(user_id) else ("username", "key")
+
+
+def _may_be_cut_by_data_center(named: set[Principal]) -> bool:
+    """Some releases stop at one name more than their limit, whatever the offset."""
+    users = sum(kind == "user" for kind, _ in named)
+    return _NAMES_PER_BATCH + 1 in (users, len(named) - users, len(named))
 
 
 def _is_read_space(row: Row) -> bool:

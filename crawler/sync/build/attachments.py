@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Collection, Sequence
 from contextlib import aclosing
+from functools import partial
 from typing import NamedTuple
 
 import anyio
@@ -118,16 +119,15 @@ class AttachmentSync:
             if listed.refused:
                 failed_before = self._outcomes.files_unread(node.id)
                 self._reporter.count_attempt("downloads", refused=True, failed_before=failed_before)
-            self._reporter.warn("attachment", f"Its files were not listed: {listed.cause}", node)
-            self._outcomes.note_files(node.id, recorded, unread=True)
-            return
-        await self._recheck.after_files(node, listed.value)
+            extent = "not all" if listed.files else "not"
+            self._reporter.warn("attachment", f"Its files were {extent} listed: {listed.cause}", node)
+        is_whole = not isinstance(listed, Unreadable)
+        found = listed.files if isinstance(listed, Unreadable) else listed.value
+        await self._recheck.after_files(node, found)
         if self._recheck.is_withheld(node.id) or self._recheck.doubt(node.id):
             return
-        naming = (listed.value, recorded, self._sink.style.layout.attachments)
-        wanted = (
-            await compute(name_files, *naming) if len(listed.value) > _MANY_FILES else name_files(*naming)
-        )
+        naming = partial(name_files, found, recorded, self._sink.style.layout.attachments, is_whole=is_whole)
+        wanted = await compute(naming) if len(found) > _MANY_FILES else naming()
         files: dict[str, FileRecord] = {}
 
         async def bring(file: WantedFile) -> None:
@@ -135,9 +135,12 @@ class AttachmentSync:
                 files[file.attachment.id] = record
 
         await for_each(wanted, bring, self._tasks_for(len(wanted)))
-        self._outcomes.note_files(
-            node.id, tuple(filter(None, (files.get(file.attachment.id) for file in wanted)))
-        )
+        held = [files[file.attachment.id] for file in wanted if file.attachment.id in files]
+        if not is_whole:
+            # A list that broke off does not show that a file is gone.
+            renewed = {previous.path or previous.id for _, previous, _ in wanted if previous}
+            held += [file for file in recorded if (file.path or file.id) not in renewed]
+        self._outcomes.note_files(node.id, tuple(held), unread=not is_whole)
 
     def _tasks_for(self, files: int) -> int:
         """No more than the pool has places, so that a page of 5,000 files leaves room for the others."""
@@ -232,9 +235,9 @@ def _has_same_bytes(file: FileRecord, attachment: Attachment) -> bool:
 
 
 def name_files(
-    listed: Sequence[Attachment], recorded: Sequence[FileRecord], directory: str
+    listed: Sequence[Attachment], recorded: Sequence[FileRecord], directory: str, *, is_whole: bool = True
 ) -> list[WantedFile]:
-    """In the order of their ids. A name once given is kept."""
+    """In the order of their ids. A name once given is kept, also by a file that a partial list lacks."""
     listed = sorted({file.id: file for file in listed}.values(), key=lambda file: (len(file.id), file.id))
     # Some versions of the API put `att` before an id, and Confluence's own exports never do.
     by_number = {file.id.removeprefix("att"): file for file in recorded}
@@ -245,6 +248,8 @@ def name_files(
             known[new.id] = replace(theirs, id=new.id, name=new.name)
     names = {a.id: _given_name(known[a.id]) for a in listed if a.id in known and known[a.id].path}
     taken = {fold(name) for name in names.values()}
+    if not is_whole:
+        taken.update(fold(posixpath.basename(file.path)) for file in recorded)
     for attachment in listed:
         if attachment.id in names and known[attachment.id].name == attachment.name:
             continue

@@ -96,6 +96,8 @@ class PageWorkers(Struct, frozen=True):
         try:
             if isinstance(answer, RequestError):
                 raise answer
+            if answer.warning:
+                self.reporter.warn("page", answer.warning, member.node)
             arrived = (answer.node.version, body_digest(answer))
             if if_edited and record and arrived == (record.version, record.sync.body):
                 return "unchanged"

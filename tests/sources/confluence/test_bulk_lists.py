@@ -122,21 +122,6 @@ async def test_the_listing_stands_in_for_the_list_of_files_unless_it_cuts_them_s
 
 
 @datacenter_only
-@pytest.mark.parametrize("fault", ["none", "ignores_space", "ignores_type"])
-async def test_files_are_listed_by_space_where_the_listing_lacks_them(wiki, flavour, fault):
-    async with serving(wiki, flavour, crawl={"survey": False}) as (site, client, nodes):
-        setattr(site.lists, fault, True)
-        lists, space = await expecting(client, nodes)
-        if fault == "ignores_type":
-            with pytest.raises(RequestError, match="cannot list attachments"):
-                await lists.files(space)
-        else:
-            assert await lists.files(space) == {
-                node.id: await client.attachments(node) for node in nodes.values()
-            }
-
-
-@datacenter_only
 async def test_a_list_that_fails_space_after_space_is_left_alone(wiki, flavour):
     others = [wiki.add_space(key) for key in "ABC"]
     async with serving(wiki, flavour) as (site, client, _):

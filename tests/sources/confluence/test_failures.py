@@ -14,7 +14,6 @@ from tests.sources.confluence.helpers import client_of, everything_said_by, firs
 
 TRANSIENT = {
     "429": faults.status(429),
-    "throttling 403": faults.status(403, retry_after=0.001),
     "500": faults.status(500),
     "503": faults.status(503, retry_after=0),
     "reset": faults.reset(),

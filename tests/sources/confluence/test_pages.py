@@ -136,9 +136,9 @@ async def test_storage_stands_in_for_adf_that_fails_or_is_empty(wiki):
 
 
 @pytest.mark.parametrize("body_format", ["adf", "storage"])
-async def test_an_empty_string_is_not_the_body_of_a_live_doc(wiki, body_format):
+async def test_an_empty_string_is_not_the_body_of_an_edited_live_doc(wiki, body_format):
     blank = '{"type":"doc","content":[],"version":1}'
-    wiki.add_page("Unsent", bodies.raw(adf="", storage=""), live=True)
+    wiki.edit_live(wiki.add_page("Unsent", live=True), bodies.raw(adf="", storage=""))
     broken = wiki.add_page("Broken", bodies.raw(adf=blank, storage=""), live=True)
     wiki.add_page("Blank", bodies.raw(adf=blank, storage=""), live=True)
     wiki.add_page("Only storage", bodies.raw(adf="", storage="<p>Text</p>"), live=True)

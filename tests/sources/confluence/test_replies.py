@@ -74,10 +74,9 @@ async def test_recorded_cloud_attachments_and_labels(recorded):
     async with answering(
         *recorded("t2c-v2-page-attachments"), rows(), *recorded("t2c-v2-page-labels")
     ) as client:
+        file_id, time = "b80a5250-1d45-4d43-9d6b-4715ab7f7640", "2025-11-18T20:57:17Z"
         assert await client.attachments(page) == [
-            Attachment(
-                "att1441849", page.id, "test.txt", "text/plain", 14, 5, "b80a5250-1d45-4d43-9d6b-4715ab7f7640"
-            )
+            Attachment("att1441849", page.id, "test.txt", "text/plain", 14, 5, file_id, modified_at=time)
         ]
         assert (await client.labels(page))[:2] == ("aaa", "abc")
 

@@ -5,6 +5,8 @@ from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import suppress
 from functools import partial
 
+from msgspec.structs import replace
+
 from crawler.errors import RequestError
 from crawler.model import (
     Attachment,
@@ -38,10 +40,10 @@ from crawler.tasks import batched, together
 
 LIMIT = 250
 DEEPEST = 10
-
-
-class BlankLiveDocError(BodilessError):
-    """Cloud can send an empty string for a live doc that has text. A blank one is an empty ADF document."""
+BLANK_LIVE_DOC = (
+    "Confluence sent this live doc blank, but its previous version has text. "
+    "If it is not blank in Confluence, edit it there and run again."
+)
 
 
 class CloudClient(BaseClient):
@@ -154,25 +156,20 @@ class CloudClient(BaseClient):
         return {node_id: kind for node_id, kind in found.items() if kind in content.CONTAINER_KINDS}
 
     async def bodies(self, nodes: Sequence[Node]) -> Answers:
-        body_format = self._settings.crawl.body_format
-        answers = await self._in_batches(partial(self._bodies, body_format), nodes)
-        if body_format == "storage":
-            # Only ADF can tell a blank live doc from one whose text was not sent.
-            blank = [node for node in nodes if isinstance(answers[node.id], BlankLiveDocError)]
-            return answers | await self._in_batches(partial(self._bodies, "adf"), blank)
-        lacking = [node for node in nodes if _lacks_adf(answers[node.id])]
-        stored = await self._in_batches(partial(self._bodies, "storage"), lacking)
-        for node_id, fallback in stored.items():
-            first = answers[node_id]
-            is_blank_page = isinstance(first, Fetched) and first.body.text.strip()
-            # Blank ADF stands only if storage agrees. A failure there may hide the page's text.
-            agrees = isinstance(fallback, BodilessError) or (
-                isinstance(fallback, Fetched) and not fallback.body.text
-            )
-            if isinstance(fallback, Fetched) and not isinstance(first, Fetched | BodilessError):
-                answers[node_id] = Fetched(fallback.node, fallback.body, fallback_format=True)
-            elif not (is_blank_page and agrees):
-                answers[node_id] = fallback
+        """A body is sent only "if available", and can fail or come blank in one format and not the other."""
+        chosen = self._settings.crawl.body_format
+        answers = await self._in_batches(partial(self._bodies, chosen), nodes)
+        doubtful = [node for node in nodes if _is_doubtful(answers[node.id])]
+        others = await self._in_batches(
+            partial(self._bodies, "storage" if chosen == "adf" else "adf"), doubtful
+        )
+
+        async def settle(node: Node) -> None:
+            answer = answers[node.id] = _better(answers[node.id], others[node.id])
+            if isinstance(answer, Fetched) and answer.node.live and _is_blank(answer.body):
+                answers[node.id] = await self._blank_live_doc(answer)
+
+        await together(settle, doubtful)
         return answers
 
     async def labels(self, node: Node) -> tuple[str, ...]:
@@ -183,9 +180,7 @@ class CloudClient(BaseClient):
 
     async def attachments(self, node: Node) -> list[Attachment]:
         path = f"/api/v2/{node.kind}s/{node.id}/attachments?limit={LIMIT}"
-        return await Pager(
-            self._transport, "attachments", path, partial(rows.attachment, node.id)
-        ).by_cursor()
+        return await self._files(path, partial(rows.attachment, node.id))
 
     async def comments(self, node: Node, guide: CommentGuide | None = None) -> list[Comment]:
         return await CommentWalk(self._transport, node, self._settings.crawl.body_format).run(guide)
@@ -263,12 +258,25 @@ class CloudClient(BaseClient):
         for row in await self._by_id("bodies", kind, list(space_ids), body_format):
             space_id = space_ids[text(row, "id")]
             node, body = rows.page(kind, space_id, row), rows.body(row, body_format)
-            if node.space_id == space_id:
-                answers[node.id] = _answer(node, body)
+            if node.space_id != space_id:
+                continue
+            if node.live and not (body and body.text.strip()):
+                # Cloud can send nothing for a live doc that has text. One that was never edited has none.
+                is_edited = (number(row, "version", "ncsStepVersion") or 1) > 1
+                body = None if is_edited else Body("", body_format)
+            answers[node.id] = BodilessError() if body is None else Fetched(node, body)
         if missing := space_ids.keys() - answers.keys():
             await self.confirm_identity()
             answers.update((node_id, gone()) for node_id in missing)
         return answers
+
+    async def _blank_live_doc(self, blank: Fetched) -> Fetched:
+        if blank.node.version > 1:
+            with suppress(RequestError):
+                before = await self._versions.one(blank.node, Version(blank.node.version - 1, "", ""))
+                if before.body and not _is_blank(before.body):
+                    return replace(blank, warning=BLANK_LIVE_DOC)
+        return blank
 
     async def _descendants(self, top: tuple[str, Kind]) -> list[tuple[str, Kind, int | None]]:
         def read(row: Row) -> tuple[str, Kind, int | None] | None:
@@ -280,14 +288,26 @@ class CloudClient(BaseClient):
         return await Pager(self._transport, "tree", path, read).by_cursor()
 
 
-def _answer(node: Node, body: Body | None) -> Fetched | RequestError:
-    if node.live and (body is None or not body.text.strip()):
-        return BlankLiveDocError()
-    return BodilessError() if body is None else Fetched(node, body)
+def _is_blank(body: Body) -> bool:
+    return bool(rows.EMPTY_ADF.fullmatch(body.text)) if body.format == "adf" else not body.text.strip()
 
 
-def _lacks_adf(answer: Fetched | RequestError) -> bool:
-    """ADF is sent only "if available", and can fail or come empty for a page that has a storage body."""
+def _is_doubtful(answer: Fetched | RequestError) -> bool:
+    """Whether the other format may have what this one lacks."""
     if isinstance(answer, RequestError):
         return answer.status != 404 and worth_another_way(answer)
-    return rows.EMPTY_ADF.fullmatch(answer.body.text) is not None
+    return _is_blank(answer.body)
+
+
+def _better(first: Fetched | RequestError, second: Fetched | RequestError) -> Fetched | RequestError:
+    """A blank body stands only if neither format failed, since a failure may hide the page's text."""
+    failures = [each for each in (second, first) if not isinstance(each, Fetched | BodilessError)]
+    if isinstance(second, Fetched) and not _is_blank(second.body):
+        return replace(second, fallback_format=bool(failures))
+    # An empty string is a storage body, but no ADF document.
+    blanks = [
+        each
+        for each in (first, second)
+        if isinstance(each, Fetched) and (each.body.text.strip() or each.body.format == "storage")
+    ]
+    return failures[0] if failures else blanks[0] if blanks else BodilessError()

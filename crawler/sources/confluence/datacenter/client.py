@@ -126,9 +126,7 @@ class DataCenterClient(BaseClient):
 
     async def attachments(self, node: Node) -> list[Attachment]:
         path = f"/rest/api/content/{node.id}/child/attachment?expand=version&limit={LIMIT}"
-        return await Pager(
-            self._transport, "attachments", path, partial(rows.attachment, node.id)
-        ).by_offset()
+        return await self._files(path, partial(rows.attachment, node.id))
 
     async def comments(self, node: Node, guide: CommentGuide | None = None) -> list[Comment]:
         """One list holds every thread at every depth, so a guide saves nothing."""

@@ -1,6 +1,6 @@
-"""Data Center's bulk lists. Each covers one space, and the listing of pages can stand in for some."""
+"""Data Center's bulk lists. A space has one of comments, and its files come with the listing of its pages."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from msgspec import Raw, msgpack
 
@@ -8,17 +8,16 @@ from crawler.errors import RequestError
 from crawler.model import Attachment, Comment, CommentRow, Node, NodeRow, Space
 from crawler.sources.confluence import content
 from crawler.sources.confluence.datacenter import rows
-from crawler.sources.confluence.paging import Pager
 from crawler.sources.confluence.replies import Row, dig, number, text
 from crawler.sources.confluence.routes import route
-from crawler.sources.confluence.survey.lists import BaseLists, Demand, Reading, RowType
+from crawler.sources.confluence.survey.lists import BaseLists, Demand, Reading
 from crawler.sources.confluence.survey.search import RESTRICTIONS, node_row, owner_id
 from crawler.sources.confluence.transport import Transport
 from crawler.tasks import compute
 
 LIMIT = 500
 LISTING_EXPANSIONS = f"metadata.labels,children.attachment.version,{RESTRICTIONS}"
-# If the listing leaves the files of more pages than this unknown, the list of files is cheaper than they are.
+# If the listing leaves the files of more pages than this unknown, search is cheaper than asking them.
 MOST_UNKNOWN = 0.02
 
 FILES_BY_PAGE = msgpack.Decoder(dict[str, list[Attachment] | None])
@@ -61,15 +60,14 @@ class DataCenterLists(BaseLists):
         return [space.id]
 
     async def _read_files(self, space: Space, reading: Reading) -> None:
-        def keep(page_id: str, row: Row) -> None:
-            if file := rows.attachment(page_id, row):
-                reading.keep(page_id, file)
-
-        pager = _pager(reading, "/rest/api/content", space, "attachment", "version", keep)
-        await pager.by_offset(brief=True)
+        raise RequestError("Data Center has none, and its list of pages lacks too many")
 
     async def _read_comments(self, space: Space, reading: Reading) -> None:
-        def keep(page_id: str, row: Row) -> None:
+        def read(row: Row) -> None:
+            if text(row, "type") not in ("comment", ""):
+                raise RequestError("this server cannot list comments by space")
+            if not (content.exists(row) and (page_id := owner_id(row)) and page_id in reading.space_of):
+                return
             loose = content.loose_comment(row)
             if loose.version == 1 or dig(row, "history", "createdDate"):
                 reading.keep_comment(page_id, self._reader.comment(row), loose)
@@ -81,7 +79,9 @@ class DataCenterLists(BaseLists):
                 self._with_replies.update((False, True))
 
         expand = content.COMMENT_EXPANSIONS + (",body.storage,history" if self._text_pays(reading) else "")
-        await _pager(reading, "/rest/api/content/scan", space, "comment", expand, keep).by_cursor(brief=True)
+        query = {"spaceKey": space.key, "type": "comment", "expand": f"container,{expand}"}
+        path = route("/rest/api/content/scan", {**query, "limit": LIMIT})
+        await reading.pager(path, read).by_cursor(brief=True)
 
     def _threads(self, saved: list[bytes]) -> dict[str, list[CommentRow]]:
         found: dict[str, list[content.LooseComment]] = {}
@@ -91,24 +91,6 @@ class DataCenterLists(BaseLists):
 
     async def _completed(self, node: Node, listed: list[tuple[Comment, CommentRow]]) -> list[Comment]:
         return [rows.in_thread(comment, place) for comment, place in listed]
-
-
-def _pager(
-    reading: Reading,
-    path: str,
-    space: Space,
-    row_type: RowType,
-    expand: str,
-    keep: Callable[[str, Row], None],
-) -> Pager[None]:
-    def read(row: Row) -> None:
-        if text(row, "type") not in (row_type, ""):
-            raise RequestError(f"this server cannot list {row_type}s by space")
-        if content.exists(row) and (page_id := owner_id(row)) and page_id in reading.space_of:
-            keep(page_id, row)
-
-    query = {"spaceKey": space.key, "type": row_type, "expand": f"container,{expand}"}
-    return reading.pager(route(path, {**query, "limit": LIMIT}), read)
 
 
 def _embedded_files(node: Node, row: Row) -> list[Attachment] | None:

@@ -24,7 +24,11 @@ from crawler.sources.confluence.replies import (
     text,
 )
 from crawler.sources.confluence.transport.failures import (
+    HOURLY_QUOTA,
+    LARGEST_LIMIT,
+    QUOTA_SPENT,
     TIME_OUTS,
+    LimitError,
     LoginPageError,
     MovedError,
     TooSlowError,
@@ -34,7 +38,7 @@ from crawler.sources.confluence.transport.failures import (
     retry_after,
     speaks_of_throttling,
 )
-from crawler.sources.confluence.transport.pace import IDENTITY, Attempt, BatchSize, Pace, Retries
+from crawler.sources.confluence.transport.pace import IDENTITY, Attempt, BatchLimit, BatchSize, Pace, Retries
 from crawler.sources.confluence.transport.wire import Response, Wire, read_all, read_start
 
 T = TypeVar("T")
@@ -98,13 +102,16 @@ class Transport:
         return await self._call(kind, route, decode_array, brief=True)
 
     async def batch(
-        self, kind: str, route: str, *, payload: object = None, brief: bool = False, divisible: bool = False
+        self,
+        kind: str,
+        route: str,
+        *,
+        payload: object = None,
+        brief: bool = False,
+        limit: BatchLimit | None = None,
     ) -> Batch:
-        """One part of a list. `brief` gives up early, for a caller that has a better plan than waiting.
-
-        `divisible` raises the first `TooSlowError`, for a caller that will ask for less.
-        """
-        return await self._call(kind, route, decode_batch, payload, brief=brief, divisible=divisible)
+        """One part of a list. `brief` gives up early, for a caller that has a better plan than waiting."""
+        return await self._call(kind, route, decode_batch, payload, brief=brief, limit=limit)
 
     async def current_user(self) -> Row:
         # This takes no slot: it runs in that of the request whose failure it is to explain.
@@ -126,9 +133,7 @@ class Transport:
                 return await self._retries.run(kind, attempt)
             except RequestError as error:
                 failure = error
-            # A caller that will ask for less has not failed yet.
-            if not (isinstance(failure, TooSlowError) and failure.attempts == 1):
-                await self.identity.examine(kind, failure)
+            await self.identity.examine(kind, failure)
             if failure.status not in REFUSALS or self.identity.renewals == renewals:
                 raise failure
 
@@ -171,19 +176,20 @@ class Transport:
         payload: object = None,
         *,
         brief: bool = False,
-        divisible: bool = False,
+        limit: BatchLimit | None = None,
     ) -> T:
-        url = URL(self.base + route, encoded=True)
+        attempts = min(BRIEF_ATTEMPTS, self._retry.max_attempts) if brief else self._retry.max_attempts
 
         async def attempt(retry: bool) -> T:
-            try:
-                return await self._exchange(kind, url, decode, retry=retry, payload=payload)
-            except TransientError as failure:
-                if divisible and isinstance(failure, TooSlowError):
-                    failure.attempts = 1
-                elif brief and failure.status != 429:
-                    failure.attempts = failure.attempts or BRIEF_ATTEMPTS
-                raise
+            while True:
+                url = URL(self.base + (limit.applied_to(route) if limit else route), encoded=True)
+                try:
+                    return await self._exchange(kind, url, decode, retry=retry, payload=payload)
+                except RequestError as failure:
+                    if isinstance(failure, TransientError) and failure.status != 429:
+                        failure.attempts = failure.attempts or attempts
+                    if not (limit and limit.lower(failure, attempts)):
+                        raise
 
         # The slot is kept between attempts, so a failing site is sent less and not more.
         async with self._pace.slots:
@@ -233,23 +239,31 @@ class Transport:
         self, response: Response, url: URL, sent_at: float | None, *, signed_url: bool
     ) -> RequestError:
         status = response.status
-        wait = retry_after(response.headers.get("Retry-After", ""))
+        # Data Center's limiter puts a wait on every reply, and itself refuses only with 429.
+        is_routine = status != 429 and "X-RateLimit-FillRate" in response.headers
+        wait = 0 if is_routine else retry_after(response.headers.get("Retry-After", ""))
         secrets = self._wire.secrets
         if signed_url:
             secrets += [*url.query.values(), *url.raw_query_string.replace("&", "=").split("=")]
         body = await read_start(response)
         message = describe_status(status, body, url, secrets)
         # Some Data Centers throttle with 403.
-        throttled = status == 429 or (status == 403 and bool(wait or speaks_of_throttling(body)))
+        throttled = status == 429 or (status == 403 and speaks_of_throttling(body))
         transient = throttled or status == 408 or (status >= 500 and status != 501)
+        quota_spent = status == 429 and HOURLY_QUOTA.search(response.headers.get("RateLimit-Reason", ""))
+        if quota_spent:
+            message = "HTTP 429: the hourly quota of this OAuth app is spent; an API token has none"
         if transient and wait > self._retry.max_wait_seconds:
             raise SiteError(
                 f"Confluence asks for a wait of {wait:.0f} s (Retry-After), over the ceiling of "
                 f"{self._retry.max_wait_seconds:g} s. Try later, or raise CRAWLER_RETRY_MAX_WAIT_SECONDS."
+                + (f" {QUOTA_SPENT}" if quota_spent else "")
             )
         if sent_at is not None and (throttled or (transient and wait > 0)):
             pause = wait or min(self._retry.initial_backoff_ms / 1000, self._retry.max_wait_seconds)
             if rate := self._pace.push_back(pause, sent_at=sent_at, slow_down=throttled):
+                if quota_spent:
+                    log.warning("%s Waiting %.0f s.", QUOTA_SPENT, pause)
                 self._on_throttle(pause, rate)
         if status in TIME_OUTS:
             return TooSlowError(message, status=status, wait=wait)
@@ -258,6 +272,8 @@ class Transport:
         if sent_at is None and status in (401, 403):
             # The media host's token is short-lived, and starting again brings a new one.
             return TransientError(message, status=status, attempts=BRIEF_ATTEMPTS)
+        if status == 400 and (largest := LARGEST_LIMIT.search(body)):
+            return LimitError(message, int(largest[1]))
         return RequestError(message, status=status)
 
 

@@ -57,6 +57,10 @@ async def download(transport: Transport, link: str, attachment: Attachment, rece
             finally:
                 response.release()
             url = _resolve(str(url), _with_prefix(transport, url, response.headers["Location"]))
+            if url.path.endswith("/attachmentnotfound.action") and "/attachments/" not in url.path:
+                raise RequestError(
+                    "the file is missing on the server, which lists it but has lost its content"
+                )
         raise RequestError(f"the download was redirected {MOST_HOPS} times without reaching a file")
 
     return await transport.persist("download", attempt)

@@ -18,6 +18,13 @@ EXCERPT_LENGTH = 160
 SHORTEST_SECRET = 6
 # The last is Cloudflare's.
 TIME_OUTS = (408, 504, 524)
+SERVER_ERRORS = (500, 502, 503)
+LARGEST_LIMIT = re.compile(rb"max allowed: ([1-9][0-9]{0,5})")
+HOURLY_QUOTA = re.compile("quota|global-based|tenant-based")
+QUOTA_SPENT = (
+    "The hourly quota of this OAuth app is spent. An API token has no such quota: "
+    "set CONFLUENCE_USERNAME, and put one in CONFLUENCE_TOKEN."
+)
 THROTTLING = re.compile(r"\brate[ _-]limit|too many requests", re.IGNORECASE)
 MARKUP = re.compile(r"(?is)<(script|style)\b.*?(?:</\1>|$)|<[^<>]*>")
 
@@ -59,6 +66,14 @@ class TransientError(RequestError):
 
 class TooSlowError(TransientError):
     """The site took the request and did not finish its reply in time. It may manage a smaller one."""
+
+
+class LimitError(RequestError):
+    """The site refused the request's `limit`, and named the largest that it takes."""
+
+    def __init__(self, message: str, largest: int) -> None:
+        super().__init__(message, status=400)
+        self.largest = largest
 
 
 class LoginPageError(RequestError):

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import random
+import re
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Generator
@@ -14,7 +15,12 @@ from aiolimiter import AsyncLimiter
 
 from crawler.errors import RequestError
 from crawler.settings.sections import RetrySettings
-from crawler.sources.confluence.transport.failures import TransientError
+from crawler.sources.confluence.transport.failures import (
+    SERVER_ERRORS,
+    LimitError,
+    TooSlowError,
+    TransientError,
+)
 
 # These two balance where one request in fifteen is refused, so a stray 429 costs little.
 CUT_PER_REFUSAL = 0.7
@@ -22,9 +28,12 @@ RECOVERY_PER_REQUEST = 1.025
 DEEPEST_CUT = 1 / 4
 SLOWEST_SHARE = 1 / 64
 RECOVERY_SECONDS = 20
-# For how many batches a smaller size holds. One time-out may be chance; more are a limit.
-AFTER_ONE_TIME_OUT = 10
+# For how many batches a smaller size holds. One failure may be chance; more are a limit.
+AFTER_ONE_FAILURE = 10
 AFTER_SEVERAL = 100
+# An offset walk needs one row to overlap, and one to advance.
+SMALLEST_BATCH = 2
+LIMIT = re.compile(r"(?<=[?&]limit=)[0-9]+")
 
 T = TypeVar("T")
 Attempt = Callable[[bool], Awaitable[T]]
@@ -165,8 +174,11 @@ class BatchSize:
     def __init__(self) -> None:
         self._working: int | None = None
         self._holds_for = 0
+        self.largest: int | None = None
+        """The site's own ceiling, once it has named one."""
 
     def to_try(self, most: int) -> int:
+        most = min(most, self.largest or most)
         if self._working is None:
             return most
         self._holds_for -= 1
@@ -175,6 +187,58 @@ class BatchSize:
     def record(self, *, tried: int, worked: int) -> None:
         raised = self._working is not None and tried > self._working
         if worked < tried:
-            self._holds_for = AFTER_SEVERAL if raised or worked < tried // 2 else AFTER_ONE_TIME_OUT
+            self._holds_for = AFTER_SEVERAL if raised or worked < tried // 2 else AFTER_ONE_FAILURE
         if worked < tried or (raised and self._holds_for < 0):
             self._working = worked
+
+    def forget(self) -> None:
+        """Even the smallest batch failed, so a row or the site was to blame, and not the size."""
+        self._working = None
+
+
+class BatchLimit:
+    """The `limit` of one list's requests. It falls when the site cannot manage it."""
+
+    def __init__(self, size: BatchSize, most: int) -> None:
+        self.most = self.rows = self._tried = most
+        self.may_fall = True
+        self._size = size
+        self._server_errors = 0
+        self._is_trial = False
+        self._size_is_to_blame = False
+
+    def begin(self) -> None:
+        """Call it before each batch."""
+        self.rows = self._tried = self._size.to_try(self.most) if self.may_fall else self.most
+        self._server_errors, self._is_trial = 0, False
+
+    def applied_to(self, route: str) -> str:
+        return LIMIT.sub(str(min(self.rows, self._size.largest or self.rows)), route)
+
+    def lower(self, failure: RequestError, attempts: int) -> bool:
+        """Whether to ask again at once, at no cost to the `attempts` that the request has."""
+        if isinstance(failure, LimitError) and failure.largest < self.rows:
+            self._size.largest = self.rows = self._tried = failure.largest
+            return True
+        if not self.may_fall or self.rows // 2 < SMALLEST_BATCH:
+            return False
+        is_server_error = failure.status in SERVER_ERRORS
+        if isinstance(failure, TooSlowError) or (is_server_error and self._size_is_to_blame):
+            self.rows //= 2
+            return True
+        # Most server errors have another cause. The last attempts find out, by asking for next to nothing.
+        self._server_errors += is_server_error
+        if is_server_error and self._server_errors >= min(2, attempts - 1):
+            self.rows, self._is_trial = SMALLEST_BATCH, True
+        return False
+
+    def succeeded(self, *, has_more: bool) -> None:
+        self._size_is_to_blame = self._is_trial and has_more
+        if not self._is_trial:
+            self._size.record(tried=self._tried, worked=self.rows)
+        elif has_more:
+            self._size.record(tried=self._tried, worked=self._tried // 2)
+
+    def failed(self) -> None:
+        if self.rows < 2 * SMALLEST_BATCH:
+            self._size.forget()

@@ -182,6 +182,9 @@ class _Cookies:
         merged = {"Cookie" if name.lower() == "cookie" else name: value for name, value in headers.items()}
         pairs = [given] if (given := merged.get("Cookie", "")) else []
         taken = {pair.partition("=")[0].strip() for pair in given.split(";")}
+        if "Authorization" in headers:
+            # Data Center ends the session of a request with a token as soon as it has answered.
+            taken.add("JSESSIONID")
         offered = jar.filter_cookies(url)
         pairs += [f"{name}={cookie.coded_value}" for name, cookie in offered.items() if name not in taken]
         if pairs:
