@@ -8,11 +8,12 @@ from crawler.result import ExportResult
 from crawler.version import __version__
 
 if TYPE_CHECKING:
-    from crawler.client import export_space, fetch_page, stream_pages
+    from crawler.client import Confluence, export_space, fetch_page, stream_pages
     from crawler.markdown import to_markdown
     from crawler.settings import Settings
 
 __all__ = [
+    "Confluence",
     "CrawlerError",
     "ExportResult",
     "Settings",
@@ -25,6 +26,7 @@ __all__ = [
 
 # Loaded on first use: aiohttp and pydantic would otherwise cost `--help` half a second.
 _HOMES = {
+    "Confluence": "crawler.client",
     "Settings": "crawler.settings",
     "export_space": "crawler.client",
     "fetch_page": "crawler.client",

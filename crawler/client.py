@@ -1,17 +1,23 @@
-"""The public functions. Here a run is wired to a folder, to a stream, or to one page."""
+"""`Confluence` and the public functions. Here a run is wired to a folder, to a stream, or to one page."""
 
+import asyncio
 import os
+from collections.abc import AsyncIterator, Iterable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Self, TypeVar
+from weakref import WeakValueDictionary
 
 import anyio
 from anyio.to_thread import run_sync
 from msgspec.structs import replace
 
-from crawler.errors import SettingsError, StateError
+from crawler.errors import CrawlerError, SettingsError, StateError
 from crawler.events import EventHandler
 from crawler.history import check_repository, open_history
-from crawler.items import Item, Page
+from crawler.items import Item, Page, SpaceInfo
 from crawler.result import ExportResult
 from crawler.runs import Targets, folder_to_export_to, open_run
 from crawler.settings import Settings, given_settings
@@ -23,133 +29,275 @@ from crawler.sinks.stream.iterator import Channel, PageStream
 from crawler.sinks.stream.pages import Downloads, PageMaker
 from crawler.sinks.stream.sink import Delivery, StreamStore
 from crawler.sinks.stream.state import StreamState, open_state
+from crawler.sources.confluence import Connection
 from crawler.sources.protocol import Source
 from crawler.sync.discover.copies import agree_on_site
+from crawler.sync.parts import Run
 from crawler.sync.run import sync, sync_one_page
-from crawler.sync.targets import read_page_request
+from crawler.sync.targets import Request, is_url, read_page_ids, read_page_request, site_url
 from crawler.tasks import as_guest, task_group
 
-__all__ = ["export_space", "fetch_page", "stream_pages"]
+__all__ = ["Confluence", "export_space", "fetch_page", "stream_pages"]
 
+T = TypeVar("T")
 _OWN_STATE = "Give each site a state of its own."
 
 
-async def export_space(
-    targets: Targets | None = None,
-    output_dir: str | os.PathLike[str] | None = None,
-    *,
-    settings: Settings | None = None,
-    on_event: EventHandler | None = None,
-) -> ExportResult:
-    """Export spaces (by key or URL) or pages with their descendants (by URL) into a folder.
+class Confluence:
+    """One session, one sign-in and one rate limit for many calls: `async with Confluence() as site`.
 
-    A target can also be the path of one of Confluence's own exports, which is read in place of the site.
-    What is not given comes from `settings`, and those from the environment. `on_event` is called on the loop.
-    Pages that fail are in the result; what ends the run is raised as a `CrawlerError`.
+    Calls may run at once, and those on one folder or state wait their turn. No call learns anything of
+    the content from another. `on_event` hears of every call that is not given its own.
     """
 
-    async def export() -> tuple[ExportResult, list[Path]]:
-        chosen = await run_sync(given_settings, settings)
-        root = chosen.output.dir if output_dir is None else Path(output_dir)
-        await run_sync(check_repository, root, chosen)
-        async with (
-            open_run(targets, chosen, folder_to_export_to(root, chosen), on_event) as (
-                run,
-                (folder, warnings),
-            ),
-            holding(partial(open_history, root, run.source, chosen, run.reporter)) as history,
-        ):
-            source, warn = run.source, run.reporter.folder_warning
-            for warning in warnings:
-                warn(warning)
-            held = await run_sync(lambda: folder.state.snapshot().known_spaces())
-            folder.state.site = await agree_on_site(source, folder.state.site, held, str(folder.disk.root))
-            profile = chosen_profile(chosen, await run_sync(remembered_profile, folder))
-            store = await run_sync(
-                partial(
-                    folder_store,
-                    folder,
-                    source.site,
-                    profile,
-                    chosen,
-                    warn,
-                    whole_site=run.request.whole_site,
+    def __init__(self, settings: Settings | None = None, on_event: EventHandler | None = None) -> None:
+        self._given = settings
+        self._on_event = on_event
+        self._opened: Settings | None = None
+        self._connection: Connection | None = None
+        self._turns: WeakValueDictionary[str, _Turn] = WeakValueDictionary()
+
+    async def __aenter__(self) -> Self:
+        """Reads the settings. The first call signs in, so a service can start while the site is down."""
+        settings = await as_guest(lambda: run_sync(given_settings, self._given))
+        if self._connection:
+            raise CrawlerError("A Confluence client can be opened once. Share it, or make another.")
+        self._opened, self._connection = settings, Connection(settings)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._opened = None
+        if self._connection:
+            await self._connection.__aexit__()
+
+    async def export_space(
+        self,
+        targets: Targets | None = None,
+        output_dir: str | os.PathLike[str] | None = None,
+        *,
+        only: Iterable[str | int] | None = None,
+        on_event: EventHandler | None = None,
+    ) -> ExportResult:
+        """As the function `export_space`."""
+        ids = read_page_ids(only)
+
+        async def export() -> tuple[ExportResult, list[Path]]:
+            settings = await self._settings()
+            root = settings.output.dir if output_dir is None else _path(output_dir, "output_dir", "wiki/")
+            await turn.enter_async_context(self._turn_at(root))
+            await run_sync(check_repository, root, settings)
+            async with (
+                self._open_run(targets, settings, folder_to_export_to(root, settings), on_event, ids) as (
+                    run,
+                    (folder, warnings),
+                ),
+                holding(partial(open_history, root, run.source, settings, run.reporter)) as history,
+            ):
+                source, warn, state = run.source, run.reporter.folder_warning, folder.state
+                for warning in warnings:
+                    warn(warning)
+                held = await run_sync(lambda: state.snapshot().known_spaces())
+                state.site = await agree_on_site(source, state.site, held, str(folder.disk.root))
+                profile = chosen_profile(settings, await run_sync(remembered_profile, folder))
+                whole_site = run.request.whole_site
+                store = await run_sync(
+                    partial(folder_store, folder, source.site, profile, settings, warn, whole_site=whole_site)
                 )
-            )
-            result = await sync(replace(run, history=history), store)
-            if result.dry_run:
-                return result, []
-            await write_report(folder.disk, result)
-        return result, store.unreported
+                result = await sync(replace(run, history=history), store)
+                if result.dry_run:
+                    return result, []
+                await write_report(folder.disk, result)
+            return result, store.unreported
 
-    result, unreported = await as_guest(export)
-    await mark_reported(unreported)
-    return result
+        # The turn outlasts the run, or the next call could report the same changes again.
+        async with AsyncExitStack() as turn:
+            result, unreported = await as_guest(export)
+            await mark_reported(unreported)
+        return result
 
+    def stream_pages(
+        self,
+        targets: Targets | None = None,
+        *,
+        state: str | os.PathLike[str] | None = None,
+        only: Iterable[str | int] | None = None,
+        on_event: EventHandler | None = None,
+    ) -> PageStream:
+        """As the function `stream_pages`."""
+        ids = read_page_ids(only)
 
-def stream_pages(
-    targets: Targets | None = None,
-    *,
-    state: str | os.PathLike[str] | None = None,
-    settings: Settings | None = None,
-) -> PageStream:
-    """The pages that `export_space` would write, as items: `async with stream_pages(...) as items`.
+        async def stream(channel: Channel) -> None:
+            settings = await self._settings()
+            path = None if state is None else _path(state, "state", "index.state")
+            if ids is not None and path is None:
+                raise SettingsError("`only` needs a `state`. For one page with no state, call fetch_page.")
+            opening = holding(partial(open_state, path, dry_run=settings.crawl.dry_run))
+            async with (
+                self._turn_at(path, channel.entered_by) if path else nullcontext(),
+                self._open_run(targets, settings, opening, on_event, ids) as (run, held),
+                task_group() as downloads,
+            ):
+                await _bind(held, run.source)
+                channel.opened.set()
+                maker = PageMaker(run.source.site, Downloads(run.source.download, downloads).chunks)
+                async with Delivery(channel.give, held, channel.drain) as delivery:
+                    whole_site = not (run.request.targets or run.request.seeds)
+                    store = StreamStore(
+                        delivery, maker, whole_site=whole_site, everything=settings.crawl.mode == "full"
+                    )
+                    result = await sync(run, store)
+                channel.finish(result)
+                await anyio.sleep_forever()  # Attachments can be read until the consumer leaves.
 
-    With the file `state`, only what has changed since the last run comes, and a `Removed` for what went.
-    An item counts as delivered once the next is asked for.
-    """
+        return PageStream(stream)
 
-    async def stream(channel: Channel) -> None:
-        chosen = await run_sync(given_settings, settings)
-        opening = holding(partial(open_state, _state_path(state), dry_run=chosen.crawl.dry_run))
-        async with open_run(targets, chosen, opening) as (run, held), task_group() as downloads:
-            await _bind(held, run.source)
-            channel.opened.set()
-            maker = PageMaker(run.source.site, Downloads(run.source.download, downloads).chunks)
-            async with Delivery(channel.give, held, channel.drain) as delivery:
-                whole_site = not (run.request.targets or run.request.seeds)
-                store = StreamStore(
-                    delivery, maker, whole_site=whole_site, everything=chosen.crawl.mode == "full"
-                )
-                result = await sync(run, store)
-            channel.finish(result)
-            await anyio.sleep_forever()  # Attachments can be read until the consumer leaves.
-
-    return PageStream(stream)
-
-
-async def fetch_page(url_or_id: str | int, settings: Settings | None = None) -> Page:
-    """One page or blog post, as a stream would yield it. No space is listed, and no file is written."""
-    return await read_page(url_or_id, settings, on_event=None)
-
-
-async def read_page(target: str | int, settings: Settings | None, on_event: EventHandler | None) -> Page:
-    async def read() -> Page:
-        chosen = await run_sync(given_settings, settings)
+    async def fetch_page(self, url_or_id: str | int, *, on_event: EventHandler | None = None) -> Page:
+        """As the function `fetch_page`."""
         items: list[Item] = []
 
         async def keep(item: Item) -> bool:
             items.append(item)
             return True
 
-        no_state = holding(partial(open_state, None, dry_run=False))
-        async with open_run(read_page_request(target, chosen), chosen, no_state, on_event) as (run, nothing):
-            store = StreamStore(
-                Delivery(keep, nothing), PageMaker(run.source.site), whole_site=False, everything=True
+        async def fetch() -> Page:
+            settings = await self._settings()
+            request = read_page_request(url_or_id, settings)
+            no_state = holding(partial(open_state, None, dry_run=False))
+            async with self._open_run(request, settings, no_state, on_event) as (run, nothing):
+                store = StreamStore(
+                    Delivery(keep, nothing), PageMaker(run.source.site), whole_site=False, everything=True
+                )
+                async with store.open(None, run.reporter.folder_warning) as sink:
+                    await sync_one_page(run, sink)
+            return [item for item in items if isinstance(item, Page)][-1]
+
+        return await as_guest(fetch)
+
+    async def spaces(self) -> list[SpaceInfo]:
+        """Every space that the account sees, by key."""
+
+        async def ask() -> list[SpaceInfo]:
+            async with self._site() as source:
+                return [
+                    SpaceInfo(each.space.id, each.space.key, each.space.name, each.type, each.status)
+                    for each in await source.spaces()
+                ]
+
+        return await as_guest(ask)
+
+    async def groups(self, user_id: str) -> list[str]:
+        """A user's groups at this moment, for `readers.allows`. An unknown user is a `RequestError` (404)."""
+        if not isinstance(user_id, str) or not user_id.strip():
+            raise SettingsError("Name the user by their account id on Cloud, or user key on Data Center.")
+
+        async def ask() -> list[str]:
+            async with self._site() as source:
+                return await source.groups(user_id)
+
+        return await as_guest(ask)
+
+    async def _settings(self) -> Settings:
+        if self._opened is None:
+            raise CrawlerError(
+                f"This Confluence client is {'closed' if self._connection else 'not open'}. "
+                "Make each call inside `async with Confluence(...) as site`."
             )
-            async with store.open(None, run.reporter.folder_warning) as sink:
-                await sync_one_page(run, sink)
-        return [item for item in items if isinstance(item, Page)][-1]
+        return self._opened
 
-    return await as_guest(read)
+    def _open_run(
+        self,
+        targets: Targets | Request | None,
+        settings: Settings,
+        destination: AbstractAsyncContextManager[T],
+        on_event: EventHandler | None = None,
+        only: frozenset[str] | None = None,
+    ) -> AbstractAsyncContextManager[tuple[Run, T]]:
+        handler = self._on_event if on_event is None else on_event
+        sign_in = self._connection.source if self._connection else None
+        return open_run(targets, settings, destination, handler, sign_in, only=only)
+
+    @asynccontextmanager
+    async def _site(self) -> AsyncIterator[Source]:
+        settings = await self._settings()
+        request = Request(site_url([*filter(is_url, settings.confluence.space)], settings))
+        async with self._open_run(request, settings, nullcontext()) as (run, _):
+            yield run.source
+
+    @asynccontextmanager
+    async def _turn_at(self, path: Path, caller: object = None) -> AsyncIterator[None]:
+        """Wait until no other call uses a folder or state. `caller` is the task that enters a stream."""
+        turn = self._turns.setdefault(os.path.normcase(await run_sync(os.path.realpath, path)), _Turn())
+        if caller is not None and caller is turn.holder:
+            raise StateError(f"This task has a stream open on {path} already. Leave its block first.")
+        async with turn.lock:
+            if self._connection:
+                await self._settings()  # It may have been closed meanwhile.
+            turn.holder = caller
+            try:
+                yield
+            finally:
+                turn.holder = None
 
 
-def _state_path(state: object) -> Path | None:
-    if state is None:
-        return None
-    if not isinstance(state, str | os.PathLike) or not os.fspath(state) or "\0" in os.fspath(state):
-        raise SettingsError('state must be the path of a file, such as "index.state", or None.')
-    return Path(state)
+@dataclass
+class _Turn:
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    holder: object = None
+
+
+class _OneCall(Confluence):
+    """Needs no `async with`: its call connects by itself, and so has closed everything when it returns."""
+
+    async def _settings(self) -> Settings:
+        return await run_sync(given_settings, self._given)
+
+
+async def export_space(
+    targets: Targets | None = None,
+    output_dir: str | os.PathLike[str] | None = None,
+    *,
+    only: Iterable[str | int] | None = None,
+    settings: Settings | None = None,
+    on_event: EventHandler | None = None,
+) -> ExportResult:
+    """Export spaces (by key or URL) or pages with their descendants (by URL) into a folder.
+
+    A target can also be the path of one of Confluence's own exports, which is read in place of the site.
+    With `only`, just the pages with those ids are brought up to date, and what depends on them.
+    What is not given comes from `settings`, and those from the environment. `on_event` is called on the loop.
+    Pages that fail are in the result; what ends the run is raised as a `CrawlerError`.
+    """
+    return await _OneCall(settings, on_event).export_space(targets, output_dir, only=only)
+
+
+def stream_pages(
+    targets: Targets | None = None,
+    *,
+    state: str | os.PathLike[str] | None = None,
+    only: Iterable[str | int] | None = None,
+    settings: Settings | None = None,
+    on_event: EventHandler | None = None,
+) -> PageStream:
+    """The pages that `export_space` would write, as items: `async with stream_pages(...) as items`.
+
+    With the file `state`, only what has changed since the last run comes, and a `Removed` for what went.
+    An item counts as delivered once the next is asked for.
+    """
+    return _OneCall(settings, on_event).stream_pages(targets, state=state, only=only)
+
+
+async def fetch_page(
+    url_or_id: str | int, settings: Settings | None = None, *, on_event: EventHandler | None = None
+) -> Page:
+    """One page or blog post, as a stream would yield it. No space is listed, and no file is written."""
+    return await _OneCall(settings, on_event).fetch_page(url_or_id)
+
+
+def _path(given: object, name: str, example: str) -> Path:
+    text = os.fspath(given) if isinstance(given, str | os.PathLike) else None
+    if not isinstance(text, str) or "\0" in text or not text:
+        raise SettingsError(f'{name} must be a path, such as "{example}", or None.')
+    return Path(text)
 
 
 async def _bind(state: StreamState, source: Source) -> None:

@@ -2,6 +2,7 @@
 
 CrawlerError
 ├── SettingsError         fix a setting or a target
+│   └── PageNotFoundError there is no such page, or the account may not see it
 ├── AuthError             fix the credentials or their permissions
 ├── SiteError             Confluence cannot be used right now
 ├── RequestError          one request failed for good; an export carries on where it can
@@ -21,6 +22,10 @@ class CrawlerError(Exception):
 
 class SettingsError(CrawlerError):
     exit_code = 2
+
+
+class PageNotFoundError(SettingsError):
+    pass
 
 
 class AuthError(CrawlerError):

@@ -1,4 +1,4 @@
-"""What `stream_pages` yields and `fetch_page` returns.
+"""What `stream_pages` yields, and `fetch_page` and `spaces` return.
 
 Times are UTC, `YYYY-MM-DDTHH:MM:SSZ`, or empty when unknown. A user is an account id on Cloud and a user key
 on Data Center; a group is an id on Cloud and a name on Data Center.
@@ -13,7 +13,18 @@ import msgspec
 from crawler.errors import CrawlerError
 from crawler.model import ANONYMOUS, Audience
 
-__all__ = ["Attachment", "Audience", "Comment", "Failed", "Item", "Page", "Readers", "Removed", "Section"]
+__all__ = [
+    "Attachment",
+    "Audience",
+    "Comment",
+    "Failed",
+    "Item",
+    "Page",
+    "Readers",
+    "Removed",
+    "Section",
+    "SpaceInfo",
+]
 
 _EVERYTHING = frozenset({"text", "comments", "attachments", "labels", "place", "readers"})
 
@@ -179,6 +190,17 @@ class Failed:
 
 
 Item = Page | Removed | Failed
+
+
+@dataclass(frozen=True, slots=True)
+class SpaceInfo:
+    id: str
+    key: str
+    name: str
+    type: str
+    """`global` or `personal`, and on Cloud also `collaboration`, `knowledge_base` and others."""
+    status: str
+    """`current` or `archived`."""
 
 
 def _plain(value: object) -> dict[str, Any]:

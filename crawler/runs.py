@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import anyio
 from anyio.to_thread import run_sync
+from msgspec.structs import replace
 
 from crawler.errors import CrawlerError, FolderError, SettingsError
 from crawler.events import EventHandler, Reading
@@ -44,6 +45,8 @@ async def open_run(
     destination: AbstractAsyncContextManager[T],
     on_event: EventHandler | None = None,
     sign_in: Connect | None = None,
+    *,
+    only: frozenset[str] | None = None,
 ) -> AsyncIterator[tuple[Run, T]]:
     """For every entry point. The targets are checked, then `destination` is entered, then it signs in."""
     if inspect.iscoroutinefunction(on_event):
@@ -59,6 +62,7 @@ async def open_run(
         # A line at the start scrolls away, while the run goes on without the setting.
         for note in settings.misnamed:
             reporter.warn("settings", note)
+        request = request if only is None else replace(request, only=only)
         yield Run(source, request, settings, reporter, UserNames(source, reporter)), opened
 
 

@@ -15,7 +15,7 @@ from crawler.cli import summary
 from crawler.cli.arguments import Invocation
 from crawler.cli.output import INCOMPLETE, logger, print_document, print_line, print_outcome
 from crawler.cli.progress import progress_for
-from crawler.client import export_space, read_page
+from crawler.client import export_space, fetch_page
 from crawler.errors import AuthError, SettingsError
 from crawler.events import Event, Warned
 from crawler.items import Failed, Item, Page
@@ -79,7 +79,9 @@ def _line_of(item: Item) -> dict[str, Any]:
 async def page(invocation: Invocation) -> int:
     settings = _load_settings(invocation)
     _require_settings(invocation, settings, list(invocation.operands))
-    page = await read_page(invocation.operands[0], settings, partial(_log_warning, invocation.as_json))
+    page = await fetch_page(
+        invocation.operands[0], settings, on_event=partial(_log_warning, invocation.as_json)
+    )
     print_document(invocation, page.to_dict(), _with_title(page))
     return INCOMPLETE if settings.crawl.strict and page.incomplete else 0
 

@@ -1,11 +1,11 @@
 """From what the user typed to the spaces and pages that it names."""
 
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 
 from msgspec import Struct
 
 from crawler.addresses import Address, is_loopback, leads_to_site, origin, parse_address
-from crawler.errors import AuthError, CrawlerError, RequestError, SettingsError
+from crawler.errors import AuthError, CrawlerError, PageNotFoundError, RequestError, SettingsError
 from crawler.markdown import Options, site_options
 from crawler.model import Node, Space
 from crawler.names import fold
@@ -34,6 +34,8 @@ class Request(Struct, frozen=True):
     """Whether a new export gets a part for each space: `--all`, or a site export with no choice of spaces."""
     takes_moved_pages: Callable[[Space], bool] | None = None
     """Whether a page that moved to this space stays until it is written there. None: if a target has it."""
+    only: frozenset[str] | None = None
+    """The ids of the pages to bring up to date, while the rest is taken from the last snapshot."""
 
     @property
     def in_the_clear(self) -> bool:
@@ -45,6 +47,19 @@ def read_targets(given: str | Sequence[str]) -> list[str]:
     if not isinstance(listed, Sequence) or not all(isinstance(target, str) for target in listed):
         raise SettingsError("A target is a string: a space key, or the URL of a space or a page.")
     return list(dict.fromkeys(filter(None, (target.strip() for target in listed))))
+
+
+def read_page_ids(only: object) -> frozenset[str] | None:
+    """What a caller passed as `only`: any number of ids, or one."""
+    if only is None:
+        return None
+    ids = set()
+    for given in only if isinstance(only, Iterable) and not isinstance(only, str | bytes) else [only]:
+        text = str(given).strip().lstrip("0") if isinstance(given, str | int) else ""
+        if not (text.isascii() and text.isdecimal() and len(text) < 20 and int(text) < 2**63):
+            raise SettingsError(f"`only` takes page ids, such as [98305]; {shown(repr(given)):.80} is none.")
+        ids.add(text)
+    return frozenset(ids)
 
 
 def read_request(given: str | Sequence[str] | None, settings: Settings) -> Request:
@@ -265,7 +280,7 @@ async def _space_or_node(
 async def _node(address: Address, url: str, explorer: Explorer) -> Node:
     node = await explorer.find(address)
     if node is None:
-        raise SettingsError(
+        raise PageNotFoundError(
             f"There is no page at {shown(url)}, or this account may not see it. Check the URL in a browser."
         )
     return node

@@ -22,6 +22,7 @@ class Channel:
 
     def __init__(self) -> None:
         self.opened = asyncio.Event()
+        self.entered_by: asyncio.Task[object] | None = None
         self.result: ExportResult | None = None
         self.error: CrawlerError | None = None
         self._waiting: list[Item] = []
@@ -111,6 +112,7 @@ class PageStream:
     async def __aenter__(self) -> Self:
         if self._task:
             raise CrawlerError("A stream can be opened once. Call stream_pages again for another run.")
+        self._channel.entered_by = asyncio.current_task()
         self._scope = anyio.CancelScope()
         self._task = asyncio.create_task(self._serve(), name="crawler stream")
         try:

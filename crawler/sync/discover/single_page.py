@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from crawler.addresses import Address
-from crawler.errors import ConversionError, RequestError, SettingsError
+from crawler.errors import ConversionError, PageNotFoundError, RequestError
 from crawler.markdown import Options, PageRef
 from crawler.model import Fetched, Node, PageDetails, Space
 from crawler.settings import Settings
@@ -38,7 +38,7 @@ class SinglePage:
     async def find(self, address: Address, shown_as: str) -> PageDetails:
         details = await self._details(address) if address.kind in ("page", "blogpost") else None
         if details is None:
-            raise SettingsError(
+            raise PageNotFoundError(
                 f"There is no page at {shown_as}, or this account may not see it. Check it in a browser."
             )
         self._explorer.nodes[details.node.id] = details.node
