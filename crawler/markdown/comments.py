@@ -34,7 +34,7 @@ def render_comments(
     resolver: Resolver,
     dialect: Dialect,
     options: Options = DEFAULT_OPTIONS,
-    fragments: Sequence[str] = (),
+    fragments: str = "",
 ) -> Rendered:
     """`fragments` are those of their page."""
     if not comments:

@@ -108,7 +108,7 @@ class Expansion:
         self.outline.title = Place(1, tree.Heading([Text(title)]), Anchor())
         return [self.outline.title.heading, *blocks]
 
-    def close(self, title: str, blocks: Sequence[Node], fragments: Sequence[str] = ()) -> None:
+    def close(self, title: str, blocks: Sequence[Node], fragments: str = "") -> None:
         """Finishes the blocks. Comments are given the `fragments` of their page."""
         self.outline.close(linked=bool(title or self.postponed or self.links.inward))
         self.links.close(title, blocks, fragments)

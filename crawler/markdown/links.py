@@ -11,6 +11,7 @@ from urllib.parse import quote, unquote
 from msgspec import Struct
 
 from crawler.markdown import tree
+from crawler.markdown.characters import well_formed
 from crawler.markdown.dialect import Dialect
 from crawler.markdown.resolver import FileRef, Link, PageRef, Resolver
 from crawler.markdown.tree import Anchor, Href, Image, Media, Node, Target, Text, plain_text
@@ -91,9 +92,9 @@ def _loose(name: str) -> str:
 class Fragments:
     """Finds the place on a page that a link means, however it is spelt."""
 
-    def __init__(self, entries: Sequence[str]) -> None:
+    def __init__(self, entries: str) -> None:
         """`entries` are those of `Outline.entries`."""
-        pairs = [entry.rpartition("#")[::2] for entry in reversed(entries)]  # so that earlier places win
+        pairs = [entry.rpartition("#")[::2] for entry in entries.split("\n")[::-1]]  # earlier places win
         self._all = {fragment for _, fragment in pairs}
         self._by_name = {name: fragment for name, fragment in pairs if name}
         self._loosely = {_loose(name or fragment): fragment for name, fragment in pairs}
@@ -138,8 +139,8 @@ class Outline:
             if not self._dialect.names_heading(place.text):
                 place.anchor.text = place.fragment
 
-    def entries(self, *, written: bool = True) -> tuple[str, ...]:
-        """Each fragment of the page; as `name#fragment` if Confluence's name for it is another word.
+    def entries(self, *, written: bool = True) -> str:
+        """A line for each fragment of the page; `name#fragment` if Confluence's name for it is another word.
 
         A heading in a cell has its id `written` only if its own page links to it. Records keep these.
         """
@@ -147,11 +148,12 @@ class Outline:
         for name, place in self.site_anchors():
             if not (written and place.in_cell and not place.anchor.text):
                 named += [(each, place.fragment) for each in (name, *place.aliases)]
-        return tuple(
+        lines = (
             fragment if name.lower() == fragment or _loose(name) == _loose(fragment) else f"{name}#{fragment}"
             for name, fragment in named
             if fragment
         )
+        return well_formed("\n".join([line.replace("\n", " ") for line in lines]))
 
     def site_anchors(self, space: str = "-") -> Iterator[tuple[str, Place]]:
         """Each heading with Confluence's name for it. Cloud puts a dash for a space, Data Center nothing."""
@@ -205,7 +207,7 @@ class Links:
         link = self._ask(target, resolver)
         if link is None or not (link.href or link.local):
             return None, (link and link.title) or name_of(target)
-        anchor = target.anchor or link.anchor or ""
+        anchor = well_formed(target.anchor or link.anchor or "")
         href = Href(link.href, target.tooltip, link.local)
         if not link.href:
             self.inward.append((href, anchor))
@@ -232,11 +234,11 @@ class Links:
             return Image(node.text or name, src=link.href, size=node.size)
         return Text(node.text or name or name_of(target), node.style, Href(link.href, local=link.local))
 
-    def close(self, title: str, blocks: Sequence[Node], others: Sequence[str]) -> None:
+    def close(self, title: str, blocks: Sequence[Node], others: str) -> None:
         """Points links within the page at its places, or at `others`. One that finds none becomes text."""
         if not self.inward:
             return
-        fragments = Fragments([*others, *self._outline.entries(written=False)])
+        fragments = Fragments(f"{others}\n{self._outline.entries(written=False)}")
         places = {place.fragment: place for place in self._outline.places if place.in_cell}
         top = self._outline.title
         top_fragment = top.fragment if top and self._dialect.names_heading(top.text) else ""

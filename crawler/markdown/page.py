@@ -44,7 +44,7 @@ class Rendered(Struct, frozen=True):
     each_comment: list[tuple[Comment, str]] = []
     """In reading order and in place of `text`, where comments stand alone."""
     properties: dict[str, str] = {}
-    fragments: tuple[str, ...] = ()
+    fragments: str = ""
     """What links can lead to, as `Fragments` wants it."""
     parts: list[Part] = []
     """The text again, split at its headings, where a page stands alone."""
@@ -94,7 +94,7 @@ def render_page(
         expansion.links.unresolved,
         properties=expansion.properties,
         parts=parts,
-        fragments=expansion.outline.entries() if title else (),
+        fragments=expansion.outline.entries() if title else "",
         by_site=expansion.by_site,
     )
 

@@ -30,6 +30,7 @@ from crawler.sync.lookups.view import (
     PageFiles,
     file_infos,
     file_subject,
+    fragment_subject,
     list_subject,
 )
 
@@ -188,7 +189,7 @@ class PageResolver(Struct, frozen=True):
         return self.needs.dependencies.ask(lookups.LINEAGE, page_id)
 
     def fragment(self, page_id: str, anchor: str, guess: str) -> str:
-        return guess
+        return self.needs.dependencies.ask(lookups.FRAGMENT, fragment_subject(page_id, guess, anchor))
 
     def source(self, ref: PageRef) -> Source | None:
         target, dependencies = self._target(ref), self.needs.dependencies

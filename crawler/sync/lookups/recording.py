@@ -32,6 +32,7 @@ def _lookup(name: str, answer: Callable[[ExportView, str], T]) -> Lookup[T]:
 PAGE = _lookup("page", ExportView.page)
 TITLED = _lookup("title", ExportView.titled)
 HOME = _lookup("home", ExportView.home)
+FRAGMENT = _lookup("fragment", ExportView.fragment)
 INFO = _lookup("info", ExportView.info)
 FILE = _lookup("file", ExportView.file)
 FILES = _lookup("files", ExportView.files)

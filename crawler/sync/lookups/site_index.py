@@ -36,6 +36,7 @@ class IndexedPage(Value, frozen=True, array_like=True):
     files: tuple[tuple[str, str, str, int, str, str], ...]
     """Id, name, media type, size, media id and path."""
     is_targeted: bool
+    fragments: str | None
 
 
 def _indexed_pages(outcomes: "Outcomes") -> Iterator[tuple[Node, IndexedPage]]:
@@ -46,8 +47,9 @@ def _indexed_pages(outcomes: "Outcomes") -> Iterator[tuple[Node, IndexedPage]]:
             files = tuple(
                 (f.id, f.name, f.media_type, f.size, f.file_id, f.path) for f in outcomes.files(key)
             )
-            is_targeted = member.role == "targeted"
-            yield node, IndexedPage(member.space.id, node.kind, node.title, path, *state, files, is_targeted)
+            fragments = record.sync.fragments if (record := outcomes.record(key)) else None
+            rest = (files, member.role == "targeted", fragments)
+            yield node, IndexedPage(member.space.id, node.kind, node.title, path, *state, *rest)
 
 
 class SiteIndex:
@@ -72,7 +74,7 @@ class SiteIndex:
         self._pages: dict[str, bytes] = {}
         self._decode = msgspec.msgpack.Decoder(IndexedPage).decode
         self._askers: dict[str, dict[tuple[str, bool], set[str]]] = {}
-        """For each space that is still to be built: who has asked about a page, or about its files."""
+        """For each space that is still to be built: who has asked about a page, or about what it holds."""
 
     def add(self, space: Space, directory: str, outcomes: "Outcomes", *, is_due: bool) -> None:
         """A page that has moved is in two spaces' records. It counts where a listing has it."""
@@ -119,14 +121,14 @@ class SiteIndex:
             if (old.path, old.modified_at) != (new.path, new.modified_at):
                 self.outdated.update(askers.get((node.id, False), ()))
 
-    def read(self, page_id: str, asker: str, *, for_files: bool = False) -> IndexedPage | None:
+    def read(self, page_id: str, asker: str, *, for_content: bool = False) -> IndexedPage | None:
         """A page of another space than `asker`, if it has a file."""
         packed = self._pages.get(page_id)
         page = self._decode(packed) if packed else None
         if page is None or page.space_id == asker or (page_id in self.left_out and not page.is_targeted):
             return None
         if (askers := self._askers.get(page.space_id)) is not None:
-            askers.setdefault((page_id, for_files), set()).add(asker)
+            askers.setdefault((page_id, for_content), set()).add(asker)
         return page if page.path else None
 
 
@@ -169,13 +171,17 @@ class OtherSpaces:
             yield page_id
 
     def files(self, page_id: str) -> tuple[FileRecord, ...] | None:
-        page = self._index.read(page_id, self._own_id, for_files=True)
+        page = self._index.read(page_id, self._own_id, for_content=True)
         if page is None:
             return None
         return tuple(
             FileRecord(key, name, media_type, size, 0, file_id, path and self._from_here(page, path))
             for key, name, media_type, size, file_id, path in page.files
         )
+
+    def fragments(self, page_id: str) -> str | None:
+        page = self._index.read(page_id, self._own_id, for_content=True)
+        return page.fragments if page else None
 
     def is_withheld(self, page_id: str) -> bool:
         return page_id in self._index.withheld

@@ -4,12 +4,14 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
+from functools import lru_cache
 from heapq import nlargest
 from urllib.parse import quote, unquote
 
 import msgspec
 
 from crawler.addresses import container_url
+from crawler.markdown import Fragments
 from crawler.markdown.resolver import Branch, FileInfo, Newest, PageInfo
 from crawler.model import Node, Value
 from crawler.names import fold
@@ -61,6 +63,10 @@ def file_subject(page_id: str, some_id: str, name: str) -> str:
     return f"{page_id}:{quote(some_id, safe='')}:{name}"
 
 
+def fragment_subject(page_id: str, guess: str, anchor: str) -> str:
+    return f"{page_id}:{quote(guess, safe='')}:{anchor}"
+
+
 class ExportView:
     def __init__(self, outcomes: Outcomes, *, pinned_lend_text: bool = False) -> None:
         site_map = outcomes.site_map
@@ -79,6 +85,7 @@ class ExportView:
         self._by_label: dict[str, list[str]] = defaultdict(list)
         self._by_media: dict[str, str] = {}
         self._last_searched = PageFiles(())
+        self._fragments = lru_cache(64)(Fragments)
         pages = [member for member in self._members.values() if member.node.has_body]
         for member in sorted(pages, key=lambda member: (member.node.title.casefold(), member.node.id)):
             for key in title_keys(member.space, member.node):
@@ -121,6 +128,17 @@ class ExportView:
     def home(self, space_key: str) -> LinkTarget | None:
         space = self._spaces.get(fold(space_key)) or (self._others.space(space_key) if self._others else None)
         return self.page(space.homepage_id or "") if space else None
+
+    def fragment(self, subject: str) -> str:
+        """The asker's guess stands until the page is built, so a good guess spares building it again."""
+        page_id, guess, anchor = [*subject.split(":", 2), "", ""][:3]
+        if self._others and page_id not in self._members:
+            entries = self._others.fragments(page_id)
+        else:
+            entries = record.sync.fragments if (record := self._outcomes.record(page_id)) else None
+        if entries is None or (page := self.page(page_id)) is None:
+            return unquote(guess)
+        return self._fragments(entries).find(anchor, unquote(guess), page.title)
 
     def info(self, page_id: str) -> PageInfo | None:
         member = self._member(page_id)
