@@ -71,6 +71,8 @@ class SyncState(Value, frozen=True, omit_defaults=True):
     questions: tuple[str, ...] = ()
     """The lookups by which rendering learnt of other pages."""
     answers: str = ""
+    fragments: str | None = None
+    """The headings and anchors that links can lead to, a line each; None if they are not known."""
     comments: str = ""
     """A digest of the comments' ids, versions and states; empty if they were never read."""
     replies: int = 0
@@ -79,7 +81,7 @@ class SyncState(Value, frozen=True, omit_defaults=True):
     body: str = ""
     """A digest of a live doc's body."""
     pending: tuple[str, ...] = ()
-    """What could not be read: `labels`, `files`, `comments`, `include`, `readers`, or the chosen `format`."""
+    """What was not read: `labels`, `files`, `comments`, `include`, `readers`, `macros` or `format`."""
     unnamed: tuple[str, ...] = ()
     """Users shown by id because their lookup failed."""
     guards: tuple[str, ...] = ()
@@ -118,6 +120,9 @@ class PageRecord(Value, frozen=True, omit_defaults=True, kw_only=True):
     comments_fetch_error: str = ""
     files: tuple[FileRecord, ...] = ()
     unknown_macros: tuple[tuple[str, int], ...] = ()
+    rendered_macros: int = 0
+    """How many macros it shows as the site rendered them."""
+    unrendered_macros: tuple[tuple[str, int], ...] = ()
     unresolved_links: tuple[str, ...] = ()
     site_links: tuple[str, ...] = ()
     """The addresses in its file that still lead to Confluence."""

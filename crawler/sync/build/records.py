@@ -71,6 +71,7 @@ def built_page(
         digests,
         questions=lookups,
         answers=answers,
+        fragments=None if surroundings else draft.page.fragments,
         comments=kept.digest,
         replies=kept.replies,
         comment_bytes=len(kept.section),
