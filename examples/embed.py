@@ -8,12 +8,12 @@ The site and the credentials come from the environment.
 import asyncio
 import sys
 
-from crawler import CrawlerError, Settings, export_space
+from crawler import Confluence, CrawlerError, Settings
 
 
-async def export(key: str, settings: Settings) -> bool:
+async def export(site: Confluence, key: str) -> bool:
     try:
-        result = await export_space(key, f"wiki/{key}", settings=settings)
+        result = await site.export_space(key, f"wiki/{key}")
     except CrawlerError as error:
         print(f"{key}: {error}", file=sys.stderr)
         return False
@@ -24,10 +24,9 @@ async def export(key: str, settings: Settings) -> bool:
 
 
 async def main(keys: list[str]) -> int:
-    # The rate limit holds for one export, so exports that run together share it out.
-    rate = max(Settings().crawl.rate_limit_rpm // len(keys), 1)
-    settings = Settings(crawl={"rate_limit_rpm": rate}, attachments={"max_size_mb": 20})
-    complete = await asyncio.gather(*(export(key, settings) for key in keys))
+    # One client, so the exports share its sign-in and its rate limit.
+    async with Confluence(Settings(attachments={"max_size_mb": 20})) as site:
+        complete = await asyncio.gather(*(export(site, key) for key in keys))
     return 0 if all(complete) else 1
 
 
