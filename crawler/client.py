@@ -127,7 +127,7 @@ class Confluence:
         ids = read_page_ids(only)
 
         async def stream(channel: Channel) -> None:
-            settings = await self._settings()
+            settings = _for_readers(await self._settings())
             path = None if state is None else _path(state, "state", "index.state")
             if ids is not None and path is None:
                 raise SettingsError("`only` needs a `state`. For one page with no state, call fetch_page.")
@@ -160,7 +160,7 @@ class Confluence:
             return True
 
         async def fetch() -> Page:
-            settings = await self._settings()
+            settings = _for_readers(await self._settings())
             request = read_page_request(url_or_id, settings)
             no_state = holding(partial(open_state, None, dry_run=False))
             async with self._open_run(request, settings, no_state, on_event) as (run, nothing):
@@ -291,6 +291,15 @@ async def fetch_page(
 ) -> Page:
     """One page or blog post, as a stream would yield it. No space is listed, and no file is written."""
     return await _OneCall(settings, on_event).fetch_page(url_or_id)
+
+
+def _for_readers(settings: Settings) -> Settings:
+    if settings.crawl.render_macros:
+        raise SettingsError(
+            "CRAWLER_RENDER_MACROS cannot be used for a stream or a single page: the site renders with this "
+            "account's rights, which a page's readers may lack. Unset it, or export to a folder."
+        )
+    return settings
 
 
 def _path(given: object, name: str, example: str) -> Path:

@@ -104,6 +104,7 @@ class Counts:
     attachments_skipped: int = 0
     bytes_downloaded: int = 0
     versions_committed: int = 0
+    pages_with_rendered_macros: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,6 +138,8 @@ class ExportResult:
     left_out: tuple[LeftOut, ...] = ()
     site_links: tuple[PageNote, ...] = ()
     """Links that still lead to Confluence; the note is the address."""
+    unrendered_macros: dict[str, int] = field(default_factory=dict)
+    """By name: those that the site was to render, and did not."""
 
     @property
     def complete(self) -> bool:

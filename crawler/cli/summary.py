@@ -67,6 +67,10 @@ def _facts(result: ExportResult) -> Iterator[tuple[str, str]]:
     yield "Links only", _tallied(Counter(entry.note for entry in result.not_exported))
     if result.unknown_macros:
         yield "Macros", f"not understood: {_tallied(result.unknown_macros, most=4)}"
+    if counts.pages_with_rendered_macros:
+        pages = counted(counts.pages_with_rendered_macros, "page")
+        yield "Rendered", f"{pages} with macros as this account sees them, which their readers may not"
+    yield "Not rendered", _tallied(result.unrendered_macros, most=4)
     links = {"unresolved": result.unresolved_links, "still to Confluence": result.site_links}
     yield "Links", ", ".join(f"{len(found):,} {what}" for what, found in links.items() if found)
     if result.total_requests or result.survey_note:

@@ -70,8 +70,9 @@ class Expansion:
         self.outline = Outline(dialect)
         self.links = Links(dialect, self.outline)
         self.unknown: Counter[str] = Counter()
-        self.by_site: Counter[tuple[str, bool]] = Counter()
-        """The macros that the site was to render, by name and by whether it did."""
+        self.rendered = 0
+        self.unrendered: Counter[str] = Counter()
+        """The macros that the site was to render, and did not."""
         self.properties: dict[str, str] = {}
         self.postponed: list[Callable[[], None]] = []
         """Work that needs the whole outline."""

@@ -48,8 +48,9 @@ class Rendered(Struct, frozen=True):
     """What links can lead to, as `Fragments` wants it."""
     parts: list[Part] = []
     """The text again, split at its headings, where a page stands alone."""
-    by_site: Mapping[tuple[str, bool], int] = {}
-    """The macros that the site was to render, by name and by whether it did."""
+    rendered_macros: int = 0
+    """How many it shows as the site rendered them."""
+    unrendered_macros: Mapping[str, int] = {}
 
 
 def to_markdown(
@@ -95,7 +96,8 @@ def render_page(
         properties=expansion.properties,
         parts=parts,
         fragments=expansion.outline.entries() if title else "",
-        by_site=expansion.by_site,
+        rendered_macros=expansion.rendered,
+        unrendered_macros=expansion.unrendered,
     )
 
 

@@ -54,6 +54,7 @@ class CrawlKeys(TypedDict, total=False):
     open_spaces: Sequence[str]
     history: bool
     keep_sources: bool
+    render_macros: Sequence[str]
 
 
 class OutputKeys(TypedDict, total=False):

@@ -134,6 +134,9 @@ class CrawlSettings(Section):
     )
     history: Switch = Field(default=False, description="Also commit each page version to Git")
     keep_sources: Switch = Field(default=False, description="Keep what Confluence sent beside the Markdown")
+    render_macros: Labels = Field(
+        default=[], description="Macros that the site is asked to render: names, or `unknown`"
+    )
 
 
 class OutputSettings(Section):

@@ -252,6 +252,8 @@ class Source(History, Protocol):
     """Requests sent to the site so far, by kind."""
     batch_size: int
     """How many nodes to hand to `bodies` at once."""
+    cloud: bool = False
+    """Whether the site is Cloud rather than Data Center."""
     is_copy: bool = False
     """Whether it is the site as it was at one time, its spaces' `exported_at`, and maybe only a part."""
     anonymous: bool = False

@@ -98,7 +98,8 @@ def options_digest(settings: Settings, aliases: Sequence[str]) -> str:
     """Of what shapes the pages inside this run's targets only."""
     crawl, files, markdown = settings.crawl, settings.attachments, markdown_options(settings)
     chosen = (crawl.body_format, crawl.comments, files.download, files.max_size_mb, files.exclude_types)
-    return digest((RENDERER_VERSION, chosen, markdown.macros, markdown.jira_url, *sorted(aliases)))
+    macros = (markdown.macros, sorted(crawl.render_macros), markdown.jira_url)
+    return digest((RENDERER_VERSION, chosen, macros, *sorted(aliases)))
 
 
 def inputs_digest(member: Member, node: Node, body_digest: str, site_map: SiteMap, style: Style) -> str:

@@ -35,6 +35,7 @@ class Totals:
         self._restricted: list[PageNote] = []
         self._not_exported: list[PageNote] = []
         self._macros: Counter[str] = Counter()
+        self._unrendered: Counter[str] = Counter()
         self._counted_spaces: set[str] = set()
         self._links: dict[str, tuple[list[PageNote], list[PageNote]]] = {}
         """By page: its unresolved links, and those that lead to the site."""
@@ -104,6 +105,7 @@ class Totals:
             unresolved_links=tuple(chain.from_iterable(links for links, _ in self._links.values())),
             site_links=tuple(chain.from_iterable(links for _, links in self._links.values())),
             unknown_macros=dict(self._macros.most_common()),
+            unrendered_macros=dict(self._unrendered.most_common()),
             survey=uses.pop() if len(uses) == 1 else "partly used",
             survey_note="; ".join(notes),
             spaces=(*self.spaces, *self._excluded_spaces),
@@ -122,6 +124,9 @@ class Totals:
                 self._left_out["attachment", skip.setting] += 1
         if page.unknown_macros:
             self._macros.update(dict(page.unknown_macros))
+        if page.rendered_macros or page.unrendered_macros:
+            counts["pages_with_rendered_macros"] += bool(page.rendered_macros)
+            self._unrendered.update(dict(page.unrendered_macros))
         if page.restriction:
             self._restricted.append(PageNote(page.id, page.title, page.restriction))
         self._add_links(page)

@@ -121,14 +121,17 @@ def convert(macro: Macro, expansion: Expansion) -> Sequence[Node]:
 def _from_site(macro: Macro, expansion: Expansion) -> Sequence[Node] | None:
     """None if the site has nothing to show for it."""
     page, ask = expansion.resolver.here(), expansion.options.rendered
-    if page is None or ask is None or not (macro.id or macro.markup):
+    if page is None or ask is None:
         return None
     if (html := ask(page.id, macro)) is None:
         return ()  # for now, so that the macros in its body are not asked for as well
     from crawler.markdown.readers.rendered import read_macro
 
     nodes = read_macro(html, MAX_DEPTH - expansion.depth) if expansion.afford(len(html) // 20) else None
-    expansion.by_site[macro.name, nodes is not None] += 1
+    if nodes is None:
+        expansion.unrendered[macro.name] += 1
+    else:
+        expansion.rendered += 1
     return nodes
 
 

@@ -1,14 +1,16 @@
-"""Rendering a page until the renderer lacks nothing: other pages' bodies and files, then names."""
+"""Rendering a page until the renderer lacks nothing: other pages' bodies and files, macros, then names."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from crawler.errors import ConversionError, CrawlerError, RequestError
 from crawler.markdown import (
     Dialect,
     Document,
+    Macro,
     Options,
     Rendered,
     may_list_pages,
@@ -16,6 +18,7 @@ from crawler.markdown import (
     render_page,
 )
 from crawler.model import Comment, Fetched, Node
+from crawler.sources.protocol import Source
 from crawler.sync.build.attachments import AttachmentSync
 from crawler.sync.build.caches import BodyCache, UserNames
 from crawler.sync.build.resolver import HostPage, Needs, PageResolver, SinglePageResolver, StandaloneResolver
@@ -32,11 +35,57 @@ _INLINE_CHARACTERS = 100_000
 ROW_CHARACTERS = 300
 
 
+class MacroCall(NamedTuple):
+    """One macro, as the site is asked to render it."""
+
+    page_id: str
+    macro_id: str
+    storage: str
+
+
+class SiteMacros:
+    """The macros of one page that the site renders, each asked for once."""
+
+    def __init__(self, source: Source) -> None:
+        self.answers: dict[MacroCall, str] = {}
+        """HTML, which is empty after a failure."""
+        self.had_passing_failure = False
+        self._source = source
+        self._wanted: dict[MacroCall, None] = {}
+
+    def html(self, page_id: str, macro: Macro) -> str | None:
+        """None until it is fetched."""
+        call = MacroCall(page_id, macro.id, macro.markup() if macro.markup else "")
+        if not (call.macro_id if self._source.cloud else call.storage):
+            return ""
+        if call not in self.answers:
+            self._wanted[call] = None
+        return self.answers.get(call)
+
+    async def fetch(self, bodies: Mapping[str, Fetched | None]) -> bool:
+        """Whether any was wanted. `bodies` has the pages that hold them."""
+        nodes = {key: body.node for key, body in bodies.items() if body}
+
+        async def ask(call: MacroCall) -> str:
+            try:
+                return await self._source.render_macro(nodes[call.page_id], call.macro_id, call.storage)
+            except RequestError as error:
+                self.had_passing_failure |= not self._source.is_copy and (error.status or 500) >= 429
+                return ""
+
+        calls, self._wanted = list(self._wanted), {}
+        self.answers.update(zip(calls, await together(ask, calls), strict=True))
+        return bool(calls)
+
+
 class Draft(Struct, frozen=True):
     page: Rendered
     comments: Rendered
     needs: Needs
     used_fallback_format: bool
+    rendered_macros: Mapping[MacroCall, str]
+    may_render_more: bool
+    """Whether another try might get a macro that the site failed to render."""
 
 
 async def convert(characters: int, work: Callable[[], T]) -> T:
@@ -50,6 +99,7 @@ async def convert(characters: int, work: Callable[[], T]) -> T:
 
 
 class Drafter(Struct, frozen=True):
+    source: Source
     outcomes: Outcomes
     view: ExportView
     dialect: Dialect
@@ -67,6 +117,8 @@ class Drafter(Struct, frozen=True):
         record = self.outcomes.record(node.id)
         standalone = SinglePageResolver if site_map.is_single_page else StandaloneResolver
         resolver_type = standalone if self.options.standalone else PageResolver
+        macros = SiteMacros(self.source)
+        options = replace(self.options, rendered=macros.html) if self.options.render_macros else self.options
 
         def render() -> Draft:
             needs = Needs(Dependencies(self.view.shown_in(member), record.sync.questions if record else ()))
@@ -75,20 +127,24 @@ class Drafter(Struct, frozen=True):
             resolver = resolver_type(
                 site_map.site, host, info, bodies, self.users.names, needs, site_map.aliases
             )
-            page = render_page(document, node.title, resolver, self.dialect, self.options)
+            page = render_page(document, node.title, resolver, self.dialect, options)
             used_fallback = any(body.fallback_format for body in bodies.values() if body)
             threads = render_comments(comments, resolver, self.dialect, self.options, page.fragments)
-            return Draft(page, threads, needs, used_fallback)
+            return Draft(page, threads, needs, used_fallback, macros.answers, macros.had_passing_failure)
 
         def size() -> int:
             texts = [*(each.body.text for each in bodies.values() if each), *(c.body.text for c in comments)]
             listed = len(site_map.members) if may_list_pages(document, self.options) else 0
             rows = len(comments) + len(self.outcomes.files(node.id)) + listed
-            return sum(map(len, texts)) + rows * ROW_CHARACTERS
+            return sum(map(len, [*texts, *macros.answers.values()])) + rows * ROW_CHARACTERS
 
         self.reporter.withdraw("include", node.id)
         draft = await convert(size(), render)
-        while await self._sync_files(draft.needs) | await self._fetch_bodies(node, draft.needs, bodies):
+        while (
+            await self._sync_files(draft.needs)
+            | await macros.fetch(bodies)
+            | await self._fetch_bodies(node, draft.needs, bodies)
+        ):
             draft = await convert(size(), render)
         await self.users.learn({node.created_by, node.modified_by, *draft.needs.wanted_users})
         if any(user_id in self.users.names for user_id in draft.needs.wanted_users):

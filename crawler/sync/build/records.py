@@ -63,6 +63,7 @@ def built_page(
         "comments": unread or unattributed or bool(draft.comments.unreadable_comments),
         "include": needs.lacks_a_body,
         "readers": member.readers_unread,
+        "macros": draft.may_render_more,
         "format": draft.used_fallback_format,
     }
     lookups, answers = needs.dependencies.recorded()
@@ -109,6 +110,8 @@ def built_page(
         comments_fetch_error=_COMMENTS_ERROR if unread else "",
         files=outcomes.files(node.id),
         unknown_macros=tuple(sorted((draft.page.unknown_macros + draft.comments.unknown_macros).items())),
+        rendered_macros=draft.page.rendered_macros,
+        unrendered_macros=tuple(sorted(draft.page.unrendered_macros.items())),
         unresolved_links=tuple(dict.fromkeys(unresolved)),
         # Where pages stand alone, every link is meant to lead to the site.
         site_links=() if surroundings else site_links(text, site_map.site, site_map.aliases),

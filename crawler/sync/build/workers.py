@@ -216,9 +216,17 @@ async def build(
     view = await compute(ExportView, outcomes)
     recheck = await compute(Recheck, source, outcomes, settings.crawl, reporter)
     attachments = AttachmentSync(source, sink, contents, recheck, outcomes, plan.reasons, settings, reporter)
-    options = structs.replace(markdown_options(settings), list_files=True, standalone=sink.style.standalone)
+    options = structs.replace(
+        markdown_options(settings),
+        list_files=True,
+        standalone=sink.style.standalone,
+        cloud=source.cloud,
+        render_macros=frozenset(settings.crawl.render_macros),
+    )
     bodies = BodyCache(source, recheck, bodies_at_hand)
-    drafter = Drafter(outcomes, view, sink.style.dialect, options, bodies, attachments, users, reporter)
+    drafter = Drafter(
+        source, outcomes, view, sink.style.dialect, options, bodies, attachments, users, reporter
+    )
     digest = options_digest(settings, site_map.aliases)
     workers = PageWorkers(source, sink, contents, recheck, drafter, outcomes, digest, settings, reporter)
     await workers.build([*live, *due], if_edited={member.id for member in live}, announce=True)
