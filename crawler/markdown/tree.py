@@ -200,7 +200,8 @@ class Macro(Span, kw_only=True):
     """Whether it is part of a sentence."""
     fallback: str = ""
     """What ADF says to show where the macro cannot run."""
-    id: str = ""
+    id: str | None = None
+    """None unless the page's own source holds it as a macro."""
     markup: Callable[[], str] | None = None
     """Gives its storage format. With this or its id, the site can be asked to render it."""
 

@@ -121,7 +121,7 @@ def convert(macro: Macro, expansion: Expansion) -> Sequence[Node]:
 def _from_site(macro: Macro, expansion: Expansion) -> Sequence[Node] | None:
     """None if the site has nothing to show for it."""
     page, ask = expansion.resolver.here(), expansion.options.rendered
-    if page is None or ask is None:
+    if page is None or ask is None or macro.id is None:
         return None
     if (html := ask(page.id, macro)) is None:
         return ()  # for now, so that the macros in its body are not asked for as well

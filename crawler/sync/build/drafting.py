@@ -55,7 +55,7 @@ class SiteMacros:
 
     def html(self, page_id: str, macro: Macro) -> str | None:
         """None until it is fetched."""
-        call = MacroCall(page_id, macro.id, macro.markup() if macro.markup else "")
+        call = MacroCall(page_id, macro.id or "", macro.markup() if macro.markup else "")
         if not (call.macro_id if self._source.cloud else call.storage):
             return ""
         if call not in self.answers:
