@@ -20,6 +20,11 @@ def rebased(href: str | None, *, start: str, prefix: str = "") -> str | None:
     return relative_href(prefix + href, start=start) if href and "://" not in href else href
 
 
+def from_top(directory: str, path: str) -> str:
+    """A path in one space of a whole site, as seen from the top of the export. `../` leads there."""
+    return path[3:] if directory and path.startswith("../") else directory + path
+
+
 def _encoded(path: str) -> str:
     """Letters of any script stay readable."""
     return _NEEDS_QUOTING.sub(lambda match: quote(match[0]), path)

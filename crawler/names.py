@@ -28,6 +28,10 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFD", name).upper().casefold())
 
 
+def visible(text: str) -> str:
+    return _INVISIBLE.sub("", text)
+
+
 def slug(title: str, max_length: int) -> str:
     text = title.translate(_SLUG_RULES)
     if not text.isascii():
@@ -64,7 +68,7 @@ def is_device_name(name: str) -> bool:
 
 def attachment_name(page_id: str, attachment_id: str, original: str, taken: Container[str]) -> str:
     """`{page-id}_{name}`, with the attachment's id added if the folded name is in `taken`."""
-    cleaned = _ILLEGAL.sub("_", _INVISIBLE.sub("", original)).strip(".") or "attachment"
+    cleaned = _ILLEGAL.sub("_", visible(original)).strip(".") or "attachment"
     stem, extension = posixpath.splitext(cleaned)
     if len(extension.encode()) > _MAX_EXTENSION_BYTES:
         stem, extension = cleaned, ""

@@ -124,9 +124,9 @@ def _one_of(*choices: str) -> click.Choice[str]:
 )
 @click.option(
     "--profile",
-    type=_one_of("flat", "tree", "mkdocs", "obsidian", "docusaurus"),
+    type=_one_of("flat", "tree", "mkdocs", "obsidian", "docusaurus", "azure-wiki"),
     metavar="NAME",
-    help="flat (default), tree, mkdocs, obsidian or docusaurus",
+    help="flat (default), tree, obsidian, mkdocs, docusaurus, azure-wiki",
 )
 @click.option("--state", metavar="FILE", help="For stream: remember what was printed")
 @click.option("--history", is_flag=True, help="Also commit each page version to Git")

@@ -229,6 +229,8 @@ class Committer:
         """Whether the export would no longer write this address in this page."""
         if ":" in href:
             return any(number in self._paths for number in re.findall(r"[0-9]+", href))
+        if href.startswith("/"):  # from the top, and to a page without its ending
+            return not any(os.path.lexists(f"{self._folder}{path}") for path in (unquote(href), f"{href}.md"))
         directory = self._folder / posixpath.dirname(self._paths[page_id])
         path = unquote(href) or "."
         target = os.path.normpath(directory / path)

@@ -6,6 +6,7 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
+from crawler.hrefs import from_top
 from crawler.sinks.folder.disk import sha256
 from crawler.sinks.folder.manifest import MANIFEST
 from crawler.sinks.folder.profiles import GIT_ATTRIBUTES, PROFILES, ROOTS
@@ -127,4 +128,4 @@ def _named(manifest: _Manifest, directory: str) -> Iterator[tuple[str, str, str]
     yield from ((directory + path, digest, "") for path, digest in manifest.generated.items())
     for page_id, page in manifest.pages.items():
         yield directory + page.local_path, page.sha256, page_id
-        yield from ((directory + file.path, file.sha256, "") for file in page.files if file.path)
+        yield from ((from_top(directory, file.path), file.sha256, "") for file in page.files if file.path)

@@ -257,7 +257,7 @@ class _PastRenderer(Struct, frozen=True):
     async def render(self, record: PageRecord, title: str, body: Body) -> bytes:
         site_map, member = self.site_map, self.site_map.members[record.id]
         info = page_info(member, record.node(), "")
-        host = HostPage(info, record.local_path, member.guards, PageFiles(record.files))
+        host = HostPage(info, record.local_path, member.guards, PageFiles(record.files), self.dialect.href)
         document = await convert(len(body.text), lambda: parse(body))
         size = (
             len(body.text) + may_list_pages(document, self.options) * len(site_map.members) * ROW_CHARACTERS

@@ -5,7 +5,7 @@ and the result is written in a dialect (`writers`).
 """
 
 from crawler.markdown.comments import render_comments
-from crawler.markdown.dialect import GITHUB, MDX, MKDOCS, MKDOCS_EXTENSIONS, OBSIDIAN, Dialect
+from crawler.markdown.dialect import AZURE, GITHUB, MDX, MKDOCS, MKDOCS_EXTENSIONS, OBSIDIAN, Dialect
 from crawler.markdown.expansion import Options
 from crawler.markdown.links import Fragments
 from crawler.markdown.page import (
@@ -27,6 +27,7 @@ RENDERER_VERSION = 3
 """Raise it whenever the same input gives other Markdown: exports then render their pages again."""
 
 __all__ = [
+    "AZURE",
     "GITHUB",
     "MDX",
     "MKDOCS",

@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from crawler.hrefs import relative_href
 from crawler.model import Value
 
 MKDOCS_EXTENSIONS = ["admonition", "attr_list", "fenced_code", "md_in_html", "sane_lists", "tables", "toc"]
@@ -33,10 +34,10 @@ class Dialect(Value, frozen=True):
     """Goes before the number of a repeated heading; None if only the first can be linked to."""
     callouts: Mapping[str, str]
     """By ADF panel type."""
-    callout_syntax: Literal["alert", "admonition", "callout", "directive"]
+    callout_syntax: Literal["alert", "admonition", "callout", "directive", "quote"]
     math: Literal["backticks", "dollars", "class"]
     """With `class`, formulas and diagrams are code that is marked for a script to draw."""
-    image_size: Literal["tag", "attributes", "alt", "fragment"]
+    image_size: Literal["tag", "attributes", "alt", "fragment", "suffix"]
     names_heading: Callable[[str], bool] = lambda _: True
     """Whether the reader itself gives a heading the id that `slug` returns."""
     gfm: bool = True
@@ -46,10 +47,18 @@ class Dialect(Value, frozen=True):
     """Links lead to a heading's text or to a `^block-id`, never to an HTML id."""
     jsx: bool = False
     """MDX: tags are JSX with Markdown inside, and a brace or an `import` that is not escaped would run."""
-
-    @property
-    def break_tag(self) -> str:
-        return "<br />" if self.jsx else "<br>"
+    break_tag: str = "<br>"
+    markup_in_prose: bool = False
+    """Whether `markup` can match in text that has only ordinary punctuation, such as a colon."""
+    mermaid_container: bool = False
+    """A diagram stands between `::: mermaid` and `:::`."""
+    task_lists: Literal["anywhere", "outside tables", "nowhere"] = "anywhere"
+    empty_header_row: bool = True
+    """Whether a table without a header may get an empty one. If not, it is written as HTML."""
+    title_heading: bool = True
+    """Whether a page opens with its title. If not, the reader shows the file's name there."""
+    href: Callable[..., str] = relative_href
+    """The link to a path, from the file `start`."""
 
 
 def _github_slug(heading: str) -> str:
@@ -106,6 +115,7 @@ MKDOCS = Dialect(
     image_size="attributes",
     names_heading=_has_latin_id,
     gfm=False,
+    task_lists="nowhere",
 )
 
 OBSIDIAN = replace(
@@ -136,4 +146,30 @@ MDX = replace(
     math="dollars",
     image_size="fragment",
     jsx=True,
+    break_tag="<br />",
+    markup_in_prose=True,
+)
+
+# https://learn.microsoft.com/azure/devops/project/wiki/markdown-guidance
+AZURE = replace(
+    GITHUB,
+    name="azure",
+    # `#1` is a work item, `!1` a pull request, `[[_TOC_]]` a table of contents, `:smile:` and `:)` emoji.
+    markup=re.compile(
+        rf"{_GFM_MARKUP}|[\[\]]|[#!](?=[0-9])|:(?=[\w+-]+:)(?![0-9]{{1,2}}:)|(?<!\S)[:;](?=-?[()DP](?!\w))"
+    ),
+    # A heading needs no space after its `#` there.
+    line_start=re.compile(rf"#|:(?=::)|{_LINE_START}"),
+    escapable=string.punctuation.replace("<", "").replace("&", ""),
+    line_break="  \n",
+    break_tag="<br/>",
+    repeat_separator=None,
+    callout_syntax="quote",
+    math="dollars",
+    image_size="suffix",
+    markup_in_prose=True,
+    mermaid_container=True,
+    task_lists="outside tables",
+    empty_header_row=False,
+    title_heading=False,
 )

@@ -81,7 +81,11 @@ def render_page(
     blocks = expansion.blocks(document.nodes)
     if title is not None:
         title = " ".join(printable(title).split()) or "Untitled"
-        blocks = blocks if options.standalone else expansion.under_title(blocks, title)
+        blocks = (
+            expansion.under_title(blocks, title)
+            if dialect.title_heading and not options.standalone
+            else blocks
+        )
     expansion.close(title or "", blocks)
     if options.list_files:
         blocks += _other_files(resolver, expansion.links.files)

@@ -143,9 +143,9 @@ class OutputSettings(Section):
     """A folder remembers `profile`, `names` and `redirects`: only those in `model_fields_set` change it."""
 
     dir: LocalPath = Field(default=Path("output"), description="The export folder")
-    profile: Annotated[Literal["flat", "tree", "mkdocs", "obsidian", "docusaurus"], ANY_CASE] = Field(
-        default="flat", description="Layout and dialect"
-    )
+    profile: Annotated[
+        Literal["flat", "tree", "mkdocs", "obsidian", "docusaurus", "azure-wiki"], ANY_CASE
+    ] = Field(default="flat", description="Layout and dialect")
     names: Annotated[Literal["ids", "titles"], ANY_CASE] = Field(
         default="ids", description="Whether the names of pages and folders hold the id, or the title alone"
     )

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from crawler.errors import AuthError, CrawlerError, FolderError, RequestError
 from crawler.events import SitePlanned, SpaceDone, SpaceListed
+from crawler.hrefs import from_top
 from crawler.items import Failed, Readers
 from crawler.model import Space
 from crawler.result import Problem, SpaceNote
@@ -216,7 +217,9 @@ class Schedule:
             space = self._index.spaces[space_id]
             previous, directory = await self._store.previous(space), self._store.directory(space)
             for key in keys:
-                files[key] = tuple(replace(f, path=directory + f.path) for f in previous.files(key) if f.path)
+                files[key] = tuple(
+                    replace(f, path=from_top(directory, f.path)) for f in previous.files(key) if f.path
+                )
         return files
 
     def _recorded_map(self, part: Part, space: Space, previous: Snapshot) -> SiteMap:

@@ -6,6 +6,8 @@ from html import escape
 from itertools import groupby
 from typing import Any
 
+from msgspec.structs import replace
+
 from crawler.markdown import tree
 from crawler.markdown.characters import has_controls, printable_nodes, well_formed
 from crawler.markdown.dialect import Dialect
@@ -28,6 +30,7 @@ from crawler.markdown.writers.inline import write_line, write_paragraph
 _NOT_IN_LANGUAGE = re.compile(r"[^\w#.+-]")
 _LINE = re.compile(r"(\r\n?|\n)(?=([^\r\n])?)")
 _COLONS = re.compile(":{3,}")
+_NOT_FOR_CONTAINER = re.compile(r"^[ \t]*(?::::|```|~~~)|<(?!br ?/?>)(?<!<<)[A-Za-z/!?]", re.MULTILINE)
 _NOT_PLAIN = re.compile(r"[^A-Za-z0-9]")
 _INTERRUPTS_PARAGRAPH = re.compile(r"(?:-|1\.) ")
 _UNNAMED_ANCHOR = Anchor()
@@ -131,6 +134,8 @@ def _code(node: tree.CodeBlock, dialect: Dialect) -> str:
         # Docusaurus removes such a fence wherever it stands, and runs what was inside.
         text = _NOT_PLAIN.sub(lambda match: f"&#{ord(match[0])};", node.text)
         return f"<pre><code>{text}</code></pre>"
+    if dialect.mermaid_container and node.language == "mermaid" and not _NOT_FOR_CONTAINER.search(node.text):
+        return f"::: mermaid\n{node.text}\n:::"
     return _marked(fenced, "mermaid") if dialect.math == "class" and node.language == "mermaid" else fenced
 
 
@@ -174,7 +179,7 @@ def _alert(node: Callout, dialect: Dialect) -> str:
 
 def _callout(node: Callout, dialect: Dialect) -> str:
     kind = _callout_type(node, dialect)
-    if dialect.callout_syntax == "alert":
+    if dialect.callout_syntax in ("alert", "quote"):
         return _quoted(_joined(_written([_title(node.title or node.name), *node.children], dialect)))
     written = _written(node.children, dialect)
     title = write_line([Text(node.title or ("" if node.name.lower() == kind else node.name))], dialect)
@@ -210,7 +215,7 @@ def _list(node: ItemList, dialect: Dialect) -> str:
         return _html_list(node, dialect)
     items = []
     for index, item in enumerate(node.children):
-        checkbox = _CHECKBOXES[item.checked] if dialect.gfm else box(item)
+        checkbox = _CHECKBOXES[item.checked] if dialect.task_lists != "nowhere" else box(item)
         marker = "- " if node.start is None else f"{node.start + index}. "
         indent = " " * (len(marker) if dialect.gfm else 4)
         if len(item.children) == 1 and type(only := item.children[0]) is Paragraph:  # as most are
@@ -254,10 +259,15 @@ def _item(marker: str, checkbox: str, written: list[tuple[Node, str]], indent: s
 
 
 def _table(node: Table, dialect: Dialect) -> str:
-    if _fits_pipes(node):
+    first_rows = [row.children for row in node.children[:2]]
+    if _fits_pipes(node) and (
+        dialect.empty_header_row or not any(first_rows) or _opens_with_header(first_rows)
+    ):
         return _pipe_table(node, dialect)
     if not dialect.markdown_in_html:
         return write_html([node])
+    if dialect.task_lists == "outside tables":
+        dialect = replace(dialect, task_lists="nowhere")
     rows = []
     for row in node.children:
         cells = []

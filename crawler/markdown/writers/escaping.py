@@ -38,7 +38,7 @@ class Escaper:
         self._dialect = dialect
         self._whole = whole
         self._styles = styles
-        self._suspect = dialect.jsx or _is_suspect(whole)
+        self._suspect = dialect.markup_in_prose or _is_suspect(whole)
         self._has_urls = dialect.gfm and ("://" in whole or "www." in whole.lower())
         self.changes_nothing = not (self._suspect or self._has_urls)
 

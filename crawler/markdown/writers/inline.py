@@ -49,7 +49,7 @@ Atom = tuple[int, str]
 def _plain_line(nodes: Sequence[Node], dialect: Dialect) -> str | None:
     """A short cut for most paragraphs and cells, which are one line of text with nothing to escape."""
     if len(nodes) == 1 and type(only := nodes[0]) is Text and not (only.style or only.link):
-        return only.text.strip() if is_plain_line(only.text) and not dialect.jsx else None
+        return only.text.strip() if is_plain_line(only.text) and not dialect.markup_in_prose else None
     return None
 
 
@@ -162,6 +162,8 @@ class _Line:
         elif syntax in ("tag", "alt"):
             return image_tag(image)
         fragment = f"#{size.side}={size.pixels}" if size and syntax == "fragment" else ""
+        if size and syntax == "suffix":
+            fragment = f" ={size.pixels}x" if size.side == "width" else f" =x{size.pixels}"
         attributes = f'{{ {size.side}="{size.pixels}" }}' if size and syntax == "attributes" else ""
         return f"![{self._pipes(alt)}]({destination(image.src)}{fragment}){attributes}"
 

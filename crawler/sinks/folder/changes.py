@@ -10,6 +10,7 @@ import anyio
 import msgspec
 from anyio.to_thread import run_sync
 
+from crawler.hrefs import from_top
 from crawler.result import REPORT_VERSION, Change, ExportResult
 from crawler.sinks.folder.disk import Disk, explained
 from crawler.state.records import PageRecord
@@ -39,7 +40,7 @@ def changes_between(
                 known.pop(change.id, None)
             elif change.kind == kind:
                 known[change.id] = (change.old_path or change.path, "unknown")
-        changes += _differences(kind, known, files(after, prefix), {prefix + path for path in restored})
+        changes += _differences(kind, known, files(after, prefix), {from_top(prefix, p) for p in restored})
     return changes
 
 
@@ -48,7 +49,7 @@ def moved_with_directory(
 ) -> list[Change]:
     """The changes to report once the directory `old`, which holds these pages, has become `new`."""
     moves = {
-        (kind, key): Change("moved", kind, key, new + path, old + path)
+        (kind, key): Change("moved", kind, key, from_top(new, path), from_top(old, path))
         for kind, files in _KINDS.items()
         for key, (path, _) in files(pages, "").items()
     }
@@ -61,7 +62,7 @@ def _pages(records: Mapping[str, PageRecord], prefix: str) -> Files:
 
 def _attachments(records: Mapping[str, PageRecord], prefix: str) -> Files:
     return {
-        file.id: (prefix + file.path, file.sha256)
+        file.id: (from_top(prefix, file.path), file.sha256)
         for record in records.values()
         for file in record.files
         if file.path

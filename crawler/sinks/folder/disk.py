@@ -15,10 +15,13 @@ from pathlib import Path
 from anyio.from_thread import check_cancelled
 
 from crawler.errors import FileError, FolderError
+from crawler.hrefs import from_top
 
 STATE_DIRECTORY = ".crawler"
 _OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT)
-_HIDDEN_OR_EMPTY_PART = re.compile(r"(?:\A|[/\\])(?:[./\\]|\Z)")
+# A manifest must not reach Git's files or ours. Azure's wiki has the only hidden names that an export needs.
+_HIDDEN_OR_EMPTY_PART = re.compile(r"(?:\A(?!\.attachments/)|[/\\])(?!\.order\Z)(?:[./\\]|\Z)")
+_SHARED_ATTACHMENTS = "../.attachments/"
 
 
 def sha256(content: bytes | bytearray) -> str:
@@ -74,6 +77,8 @@ class Disk:
 
     def locate(self, path: str) -> str:
         """The place of a file that the manifest names or the export writes."""
+        if self.prefix and path.startswith(_SHARED_ATTACHMENTS):
+            return self.top.locate(from_top(self.prefix, path))
         directory = path.rpartition("/")[0]
         if _HIDDEN_OR_EMPTY_PART.search(path) or "\0" in path:
             raise self._escape(path)
@@ -137,6 +142,12 @@ class Disk:
         except OSError:
             return None
 
+    def size(self, path: str) -> int:
+        try:
+            return os.path.getsize(self.locate(path))
+        except OSError:
+            return 0
+
     def read(self, path: str, limit: int = -1) -> bytes | None:
         try:
             with open(self.locate(path), "rb") as file:
@@ -178,6 +189,9 @@ class Disk:
 
     def remove(self, path: str) -> None:
         """Remove a file, and the directories that this leaves empty."""
+        if self.prefix and path.startswith(_SHARED_ATTACHMENTS):
+            self.top.remove(from_top(self.prefix, path))
+            return
         with explained(path, FileError), suppress(FileNotFoundError, NotADirectoryError):
             os.unlink(self.locate(path))
         with suppress(OSError):

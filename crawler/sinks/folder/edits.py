@@ -65,7 +65,7 @@ class Edits:
             self._disk.remove(path)
 
     def _keep(self, path: str, why: str, directory: str = "edits") -> None:
-        copy = self._disk.state_file(f"{directory}/{self._run}/{path}")
+        copy = self._disk.state_file(f"{directory}/{self._run}/{path.removeprefix('../')}")
         while os.path.lexists(copy):
             copy = copy.with_name(f"_{copy.name}")
         if self._dry_run:

@@ -13,8 +13,8 @@ from crawler.sinks.protocol import SpaceTree
 from crawler.state.snapshot import Snapshot
 
 # These keep a path within 200 characters, which leaves 60 of Windows' 260 for the folder's own place.
-_MAX_PATH = 200
-_MAX_DIRECTORY = 160
+MAX_PATH = 200
+MAX_DIRECTORY = 160
 _DEEP_DIRECTORY = 100
 _FLAT_SLUG = 150
 _NESTED_SLUG = 40
@@ -248,10 +248,6 @@ class NestedLayout(FlatLayout, frozen=True):
     def _place(self, directory: str, name: str, *, is_parent: bool) -> tuple[str, str]:
         below = f"{directory}{name}/"
         own_file = f"{below}{self.parent_file.format(name=name)}.md"
-        if (
-            is_parent
-            and len(self.above + below) <= _MAX_DIRECTORY
-            and len(self.above + own_file) <= _MAX_PATH
-        ):
+        if is_parent and len(self.above + below) <= MAX_DIRECTORY and len(self.above + own_file) <= MAX_PATH:
             return own_file, below
         return f"{directory}{name}.md", directory

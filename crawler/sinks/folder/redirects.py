@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from urllib.parse import quote, quote_plus, unquote, urlsplit
 
 from crawler.addresses import file_url, page_url, tiny_url
+from crawler.hrefs import from_top
 from crawler.model import Space
 from crawler.names import MAX_NAME_BYTES, fold, is_device_name
 from crawler.state.records import UNSET_TIME, PageRecord
@@ -38,7 +39,9 @@ def old_addresses(
         space = by_id.get(page.space_id) or Space(page.space_id, page.space_key, "")
         for address in _addresses(base, space, page):
             paths.setdefault(address, prefix + page.local_path)
-        paths.update({file_url(base, page.id, f.name): prefix + f.path for f in page.files if f.path})
+        paths.update(
+            {file_url(base, page.id, f.name): from_top(prefix, f.path) for f in page.files if f.path}
+        )
     for page in (page for page in ordered if page.type == "blogpost"):
         for day in _days(page)[1:]:
             address = f"{base}/display/{quote(page.space_key, safe='@')}/{day}/{_encoded(page.title)}"

@@ -194,6 +194,7 @@ class FolderSink(Sink):
             stamp_times(manifest, self._started_at, self._crawl.mode, successful=not done.had_failures)
         named = {path for path, _ in named_files(manifest.pages, generated)}
         messages = [] if state.is_site_root else self._deal_with_strays(done)
+        messages += (text for _, text in profile.too_large(manifest.pages.values(), self._disk.size))
         retired = self._retire(named, messages)
         restored = self.previous.damaged_paths - state.damaged
         changes = changes_between(

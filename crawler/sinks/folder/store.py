@@ -320,11 +320,12 @@ _TITLE = "Confluence export"
 def root_texts(profile: Profile, directories: Mapping[Space, str], contents: Contents) -> dict[str, str]:
     """By path."""
     sections: dict[str, list[Branch]] = {"Spaces": [], "Personal spaces": []}
-    for space in sorted(directories, key=lambda space: (space.name.casefold(), space.key)):
+    ordered = sorted(directories, key=lambda space: (space.key[:1] == "~", space.name.casefold(), space.key))
+    for space in ordered:
         heading = "Personal spaces" if space.key.startswith("~") else "Spaces"
         sections[heading].append(Branch(0, space.name, f"{directories[space]}/index.md", space.key))
     index = render_index(_TITLE, [section for section in sections.items() if section[1]], profile.dialect)
-    return profile.with_own_files(index, contents)
+    return profile.with_own_files(index, replace(contents, directories={s: directories[s] for s in ordered}))
 
 
 def below(listing: Listing, directory: str) -> Listing:

@@ -92,6 +92,8 @@ def _has_our_name(path: str, opening: re.Match[str]) -> bool:
         title = json.loads(opening["title"])
     except ValueError:
         return False
+    if any(profile.shows_title(path, "", str(title)) for profile in PROFILES.values()):
+        return True
     name = unicodedata.normalize("NFC", directory if name == "index" else name)
     return any(is_name_for(name, native_slug(str(title), length)) for length in TITLE_SLUG_LENGTHS)
 
@@ -103,6 +105,10 @@ def _walk(root: str) -> Iterator[tuple[str, str]]:
         if top != root and MANIFEST in names:
             directories.clear()
             continue
-        directories[:] = [name for name in directories if name[0] != "." and name != "node_modules"]
+        directories[:] = [name for name in directories if _may_hold_ours(name)]
         directory = "" if top == root else f"{os.path.relpath(top, root).replace(os.sep, '/')}/"
         yield from ((directory, name) for name in names if name[0] != ".")
+
+
+def _may_hold_ours(directory: str) -> bool:
+    return f"{directory}/" in _ATTACHMENT_DIRECTORIES or (directory[0] != "." and directory != "node_modules")

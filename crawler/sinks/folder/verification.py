@@ -5,6 +5,7 @@ from pathlib import Path
 from anyio.from_thread import check_cancelled
 
 from crawler.errors import SettingsError
+from crawler.hrefs import from_top
 from crawler.result import Verification
 from crawler.sinks.folder.disk import Disk, explained
 from crawler.sinks.folder.journal import FolderState, Journal
@@ -63,7 +64,7 @@ def verify_export(root: Path) -> Verification:
             if is_export(part):
                 found = verify_folder(part)
                 checked, interrupted = checked + found.checked, interrupted or found.interrupted
-                damage.update((part.prefix + path, fault) for path, fault in found.damage.items())
+                damage.update((from_top(part.prefix, path), fault) for path, fault in found.damage.items())
                 strays += (part.prefix + path for path in found.strays)
             elif space_id not in manifest.unfinished:
                 damage[part.prefix + MANIFEST] = "missing or unreadable"

@@ -123,7 +123,7 @@ class Drafter(Struct, frozen=True):
         def render() -> Draft:
             needs = Needs(Dependencies(self.view.shown_in(member), record.sync.questions if record else ()))
             files = PageFiles(self.outcomes.files(node.id))
-            host = HostPage(info, site_map.paths[node.id], member.guards, files)
+            host = HostPage(info, site_map.paths[node.id], member.guards, files, self.dialect.href)
             resolver = resolver_type(
                 site_map.site, host, info, bodies, self.users.names, needs, site_map.aliases
             )

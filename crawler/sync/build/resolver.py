@@ -1,14 +1,13 @@
 """Answering the renderer, through recorded lookups only, and noting what must be fetched first."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from urllib.parse import quote, urljoin
 
-from msgspec import Struct, field, json, structs
+from msgspec import Struct, field, json
 from msgspec.structs import replace
 
 from crawler.addresses import Address, file_url, page_url, parse_address, title_url
-from crawler.hrefs import rebased, relative_href
 from crawler.markdown.resolver import (
     Branch,
     FileInfo,
@@ -48,6 +47,8 @@ class HostPage(Struct, frozen=True):
     path: str
     guards: tuple[str, ...]
     files: PageFiles
+    href: Callable[..., str]
+    """As `Dialect.href`."""
 
 
 class Needs(Struct):
@@ -296,14 +297,16 @@ class PageResolver(Struct, frozen=True):
         return Link(href, target.title, True, None, target.id)
 
     def _href(self, path: str) -> str:
-        return relative_href(path, start=self.host.path)
+        return self.host.href(path, start=self.host.path)
 
     def _file_link(self, page_id: str, name: str, path: str) -> Link:
         return Link(self._href(path) if path else file_url(self.site, page_id, name), name, bool(path))
 
     def _rebased(self, branches: list[Branch] | None) -> list[Branch] | None:
-        start = self.host.path
-        return branches and [replace(b, href=rebased(b.href, start=start)) for b in branches]
+        return branches and [
+            replace(each, href=self._href(each.href)) if each.href and "://" not in each.href else each
+            for each in branches
+        ]
 
 
 def _plus_or_space(text: str | None) -> list[str | None]:
@@ -329,14 +332,6 @@ class StandaloneResolver(PageResolver, frozen=True):
         # An export zip does not say where its site is.
         href = file_url(self.site, page_id, name)
         return Link(href, name) if href else OfflineResolver().file(FileRef(name))
-
-    def _rebased(self, branches: list[Branch] | None) -> list[Branch] | None:
-        return branches and [
-            structs.replace(each, href=self._href(each.href))
-            if each.href and "://" not in each.href
-            else each
-            for each in branches
-        ]
 
 
 class SinglePageResolver(StandaloneResolver, frozen=True):

@@ -2,7 +2,7 @@
 
 from crawler.settings import Settings
 from crawler.sinks.folder.layouts import FlatLayout, NestedLayout
-from crawler.sinks.folder.profiles import docusaurus, mkdocs, obsidian
+from crawler.sinks.folder.profiles import azure_wiki, docusaurus, mkdocs, obsidian
 from crawler.sinks.folder.profiles.base import Contents, Profile
 
 __all__ = ["GIT_ATTRIBUTES", "PROFILES", "ROOTS", "Contents", "Profile", "chosen_profile", "profile_named"]
@@ -18,6 +18,7 @@ PROFILES = {
         obsidian.PROFILE,
         mkdocs.PROFILE,
         docusaurus.PROFILE,
+        azure_wiki.PROFILE,
     )
 }
 ROOTS = sorted({profile.layout.root for profile in PROFILES.values()})

@@ -1,6 +1,6 @@
 """What a profile decides. The defaults here give a folder of plain GitHub Markdown."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Self
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from crawler.hrefs import rebased
 from crawler.markdown import GITHUB, Branch, Dialect, render_index
+from crawler.model import Space
 from crawler.names import AS_TEXT
 from crawler.sinks.folder.active_files import has_active_ending
 from crawler.sinks.folder.layouts import FlatLayout
@@ -38,6 +39,8 @@ class Contents(Struct, frozen=True):
     """One for each space. A local `href` is encoded, and starts from the layout's index."""
     addresses: Mapping[str, str] = {}
     """If redirects were asked for: the path that each of Confluence's addresses leads to."""
+    directories: Mapping[Space, str] = {}
+    """At the root of a whole site: the directory of each space, in the order of the index."""
 
     @property
     def home(self) -> str | None:
@@ -66,6 +69,9 @@ class Profile(Struct, frozen=True):
     git_ignore: str = ""
     """The .gitignore for a folder that has none."""
     redirects: bool = False
+    largest_page: int | None = None
+    largest_attachment: int | None = None
+    """In bytes, if the destination has a limit."""
 
     def front_matter(self, record: PageRecord) -> FrontMatter:
         """Keys to add to the usual ones, or to replace. An empty value leaves its key out."""
@@ -81,6 +87,21 @@ class Profile(Struct, frozen=True):
         In a whole site this is asked for the root, and for each space with `layout.above` set.
         """
         return {}
+
+    def shows_title(self, path: str, text: str, title: str) -> bool:
+        """Whether the page's reader finds its title without front matter. `text` is what follows that."""
+        return text.startswith((f"# {title}\n", f"# {title}\r\n"))
+
+    def too_large(
+        self, pages: Iterable[PageRecord], size_of: Callable[[str], int]
+    ) -> Iterator[tuple[PageRecord, str]]:
+        """A sentence about each file that is past the destination's limit, with its page."""
+        for page in pages if self.largest_page else ():
+            sizes = [(page.local_path, size_of(page.local_path), self.largest_page)]
+            sizes += [(file.path, file.size, self.largest_attachment) for file in page.files if file.path]
+            for path, size, limit in sizes:
+                if limit and size > limit:
+                    yield page, f"{path} is larger than the {limit >> 20} MB that {self.name} allows."
 
     @property
     def names(self) -> str:
