@@ -6,7 +6,7 @@ from crawler.addresses import Address, parse_address
 from crawler.errors import RequestError, SettingsError
 from crawler.result import ExportResult
 from crawler.sinks.protocol import Sink, Store, Style
-from crawler.sources.protocol import Facts, Hints
+from crawler.sources.protocol import Facts
 from crawler.state.snapshot import Snapshot
 from crawler.sync.build.workers import build
 from crawler.sync.commit import commit, remove_early
@@ -90,7 +90,7 @@ async def sync_one_page(run: Run, sink: Sink) -> None:
     if member := site_map.members.get(page_id):
         # The pages that it includes are not built, but their files are listed if it shows one.
         plan = Plan([member], dict.fromkeys(site_map.members, "new"), frozenset())
-        contents = ContentReader(source, Hints(), sink.previous, settings.crawl, reporter)
+        contents = ContentReader(source, single.hints, sink.previous, settings.crawl, reporter)
         site_map = structs.replace(site_map, is_single_page=True)
         await build(source, sink, site_map, plan, contents, run.users, settings, reporter, single.bodies)
     if failure := reporter.failures.get(page_id):

@@ -234,6 +234,18 @@ def link(page, words=None, anchor=None):
     return Part(lambda view: _linked(words, href(view)), _unless_html(storage, html), inline=True)
 
 
+def card(page):
+    """A link with no words, which shows its page's title. In storage format it names the page by that."""
+    return Part(
+        lambda view: {
+            "type": "inlineCard",
+            "attrs": {"url": f"{view.site}/spaces/{page.space.alias}/pages/{page.id}"},
+        },
+        lambda view: f"<ac:link>{_page_tag(page, view)}</ac:link>",
+        inline=True,
+    )
+
+
 def include(page):
     def adf(view):
         name = page.title if page.space is view.space else f"{page.space.key}:{page.title}"

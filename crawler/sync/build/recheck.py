@@ -23,16 +23,7 @@ class Recheck:
     What it learns goes into the site map at once, and the repair rounds bring other pages in line.
     """
 
-    def __init__(
-        self,
-        source: Source,
-        outcomes: Outcomes,
-        crawl: CrawlSettings,
-        reporter: Reporter,
-        *,
-        always: bool = False,
-    ) -> None:
-        """With `always`, every page whose body is fetched is asked, and not only one with something new."""
+    def __init__(self, source: Source, outcomes: Outcomes, crawl: CrawlSettings, reporter: Reporter) -> None:
         site_map = outcomes.site_map
         self._source = source
         self._previous = outcomes.previous
@@ -41,7 +32,6 @@ class Recheck:
         self._tree = site_map.selection.access
         self._crawl = crawl
         self._reporter = reporter
-        self._always = always
         self._is_on = must_confirm(source, crawl, standalone=self._tree.spaces is not None)
         pages = (m.node for m in self._members.values() if m.role == "targeted" and m.node.has_body)
         self._novelty = Novelty(pages if self._is_on else (), outcomes.previous)
@@ -91,7 +81,7 @@ class Recheck:
     def _is_new(self, fetched: Fetched) -> bool:
         page, record = fetched.node, self._previous.pages.get(fetched.node.id)
         member = self._members.get(page.id)
-        if self._always or member is None or member.node.version != page.version:
+        if member is None or member.node.version != page.version:
             return True
         if page.live and not (record and record.sync.body == body_digest(fetched)):
             return True

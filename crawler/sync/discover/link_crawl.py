@@ -106,7 +106,8 @@ class LinkCrawl:
 
 class _LinkFinder(OfflineResolver):
     def __init__(self, site: str, aliases: Sequence[str], space_key: str) -> None:
-        self.found: set[Address] = set()
+        self.found: dict[Address, str] = {}
+        """Each with a made-up title, by which the Markdown tells whether it shows the real one."""
         self._site = site
         self._aliases = aliases
         self._space_key = space_key
@@ -117,21 +118,23 @@ class _LinkFinder(OfflineResolver):
         except ValueError:
             address = None
         if address and address.kind in ("page", "blogpost") and not address.side_view:
-            self._note(PageRef(address.id, address.title, address.space_key, address.kind == "blogpost"))
+            ref = PageRef(address.id, address.title, address.space_key, address.kind == "blogpost")
+            return Link(url, self._note(ref))
         return super().url(url)
 
     def page(self, ref: PageRef) -> Link | None:
-        self._note(ref)
-        return super().page(ref)
+        title = self._note(ref)
+        return Link(self._site, title) if title else super().page(ref)
 
-    def _note(self, ref: PageRef) -> None:
+    def _note(self, ref: PageRef) -> str | None:
         if ref.id:
-            self.found.add(Address(id=ref.id))
+            address = Address(id=ref.id)
         elif ref.title:
             key = ref.space_key or self._space_key
-            self.found.add(
-                Address(kind="blogpost" if ref.blogpost else "page", space_key=key, title=ref.title)
-            )
+            address = Address(kind="blogpost" if ref.blogpost else "page", space_key=key, title=ref.title)
+        else:
+            return None
+        return self.found.setdefault(address, f"TitleOfLink{len(self.found)}x")
 
 
 class _LenderFinder(OfflineResolver):
@@ -158,4 +161,12 @@ def borrowed_from(body: Body, options: Options) -> set[PageRef]:
 def linked_pages(body: Body, site: str, aliases: Sequence[str], space_key: str) -> set[Address]:
     finder = _LinkFinder(site, aliases, space_key)
     render_page(parse(body), "", finder, GITHUB)
-    return finder.found
+    return set(finder.found)
+
+
+def linked_by_title(body: Body, site: str, aliases: Sequence[str], space_key: str) -> set[PageRef]:
+    """The pages whose title the body shows, because a link to them has no words of its own."""
+    finder = _LinkFinder(site, aliases, space_key)
+    text = render_page(parse(body), "", finder, GITHUB).text
+    shown = (address for address, title in finder.found.items() if title in text)
+    return {PageRef(each.id, each.title, each.space_key, each.kind == "blogpost") for each in shown}

@@ -1,25 +1,26 @@
-"""Discovering and observing one page, with its ancestors and the pages that it includes. Lists no space."""
+"""Discovering and observing one page, with its ancestors and the pages that it shows. Lists no space."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 
 from crawler.addresses import Address
 from crawler.errors import ConversionError, PageNotFoundError, RequestError
 from crawler.markdown import Options, PageRef
-from crawler.model import Fetched, Node, PageDetails, Space
+from crawler.model import Body, Fetched, Node, PageDetails, Space
 from crawler.settings import Settings
-from crawler.sources.protocol import Answer, Facts, Known, PageFinder, Source, ask_each, from_page
+from crawler.sources.protocol import Answer, Facts, Hints, Known, PageFinder, Source, ask_each, from_page
 from crawler.sync.access import ask_spaces
 from crawler.sync.build.drafting import convert
 from crawler.sync.discover.explorer import Explorer, best_match
 from crawler.sync.discover.inventory import Inventory
-from crawler.sync.discover.link_crawl import borrowed_from
+from crawler.sync.discover.link_crawl import borrowed_from, linked_by_title
 from crawler.sync.report import Reporter
 from crawler.sync.targets import resolve_exclusions
 from crawler.sync.trees import ancestors, with_ancestors
 from crawler.tasks import together
 
-_MOST_LENDERS = 250
+_MOST_INCLUDED = 250
 
 
 class SinglePage:
@@ -27,13 +28,18 @@ class SinglePage:
         self, source: Source, finder: PageFinder, settings: Settings, options: Options, reporter: Reporter
     ) -> None:
         self.bodies: dict[str, Fetched | RequestError] = {}
-        """Kept, so that building the page fetches none of them again."""
+        self.hints = Hints()
+        """These two are kept, so that building the page fetches nothing again."""
         self._source = source
         self._finder = finder
         self._settings = settings
         self._options = options
         self._reporter = reporter
         self._explorer = Explorer(source, settings.crawl)
+
+    @property
+    def _aliases(self) -> tuple[str, ...]:
+        return (*self._settings.confluence.aliases, *self._source.aliases)
 
     async def find(self, address: Address, shown_as: str) -> PageDetails:
         details = await self._details(address) if address.kind in ("page", "blogpost") else None
@@ -47,11 +53,10 @@ class SinglePage:
         return details
 
     async def surroundings(self, details: PageDetails) -> tuple[Inventory, Facts]:
-        """The page and its lenders are the wanted nodes."""
+        """The page and those that it shows are the wanted nodes."""
         explorer, page = self._explorer, details.node
         space = await explorer.space_by_id(page.space_id)
-        lenders = await self._lenders(page, space)
-        wanted = [page, *lenders]
+        wanted = [page, *await self._shown_by(page, space)]
         with suppress(RequestError):  # A parent that stays unknown lets no one in.
             if page.parent_id not in (None, space.homepage_id):
                 await explorer.look_up(await self._finder.ancestor_ids(page))
@@ -64,15 +69,14 @@ class SinglePage:
             labels[page.id] = Known(details.labels, "page")
         for node in wanted if self._settings.crawl.exclude_labels else [page]:
             labels[node.id] = labels.get(node.id) or await from_page(self._source.labels(node))
-        aliases = (*self._settings.confluence.aliases, *self._source.aliases)
-        excluded = await resolve_exclusions(self._settings.crawl.exclude_pages, aliases, explorer)
+        excluded = await resolve_exclusions(self._settings.crawl.exclude_pages, self._aliases, explorer)
 
         def is_excluded(node: Node) -> bool:
             return any(each.id in excluded for each in (node, *ancestors(node, explorer.nodes)))
 
         inventory = Inventory(
             self._source.site,
-            aliases=aliases,
+            aliases=self._aliases,
             spaces=explorer.spaces,
             nodes=explorer.nodes,
             wanted_by={node.id: () for node in wanted},
@@ -96,28 +100,45 @@ class SinglePage:
             node = await self._explorer.find(Address(id=page_id))
             return PageDetails(node) if node else None
 
-    async def _lenders(self, page: Node, space: Space) -> list[Node]:
-        """The pages of its space whose text or files the page shows, directly or through one another."""
+    async def _shown_by(self, page: Node, space: Space) -> list[Node]:
+        """The pages of its space whose text, files or title the page shows, directly or through another."""
         found, level = {page.id: page}, [page]
         asked: set[PageRef] = set()
-        while level and len(found) < _MOST_LENDERS:
-            self.bodies |= await self._source.bodies([node for node in level if node.id not in self.bodies])
-            refs = {ref for node in level for ref in await self._borrowed_by(node)} - asked
+        linked: set[PageRef] = set()
+        bodies = await self._comment_bodies(page)
+        titles_in = partial(
+            linked_by_title, site=self._source.site, aliases=self._aliases, space_key=space.key
+        )
+        while level and len(found) < _MOST_INCLUDED:
+            bodies += await self._bodies(level)
+            refs = await _found_in(bodies, partial(borrowed_from, options=self._options)) - asked
+            linked |= await _found_in(bodies, titles_in)
             asked |= refs
-            named = await self._named_by(refs, page, space)
-            level = list({n.id: n for n in named if n.id not in found and n.space_id == space.id}.values())
+            level = [node for node in await self._named_by(refs, page, space) if node.id not in found]
             found.update((node.id, node) for node in level)
-            self._explorer.nodes.update(found)
-        return list(found.values())[1:]
+            bodies = []
+        known = {PageRef(key) for key in found}
+        found = {node.id: node for node in await self._named_by(linked - known, page, space)} | found
+        self._explorer.nodes.update(found)
+        return [node for node in found.values() if node is not page]
 
-    async def _borrowed_by(self, node: Node) -> set[PageRef]:
-        fetched = self.bodies[node.id]
-        if isinstance(fetched, Fetched):
-            with suppress(ConversionError):  # Building the page says so.
-                return await convert(
-                    len(fetched.body.text), lambda: borrowed_from(fetched.body, self._options)
-                )
-        return set()
+    async def _comment_bodies(self, page: Node) -> list[Body]:
+        if self._settings.crawl.comments:
+            answer = await from_page(self._source.comments(page))
+            if isinstance(answer, Known):
+                self.hints.asked_comments[page.id] = answer
+                return [comment.body for comment in answer.value]
+        return []
+
+    async def _bodies(self, nodes: Sequence[Node]) -> list[Body]:
+        missing = [node for node in nodes if node.id not in self.bodies]
+        answers = self.bodies | await self._source.bodies(missing)
+        for node in missing:
+            # One that was edited since it was looked up may have moved too. Building asks where it lies.
+            answer = answers[node.id]
+            if not (isinstance(answer, Fetched) and (answer.node.version != node.version or node.live)):
+                self.bodies[node.id] = answer
+        return [each.body for node in nodes if isinstance(each := answers[node.id], Fetched)]
 
     async def _named_by(self, refs: Iterable[PageRef], page: Node, space: Space) -> list[Node]:
         own = [ref for ref in refs if ref.id != page.id and space.has_key(ref.space_key or space.key)]
@@ -126,7 +147,7 @@ class SinglePage:
         }
 
         def missed(_: str, error: RequestError) -> None:
-            self._reporter.warn("include", f"A page that it includes was not looked up: {error}", page)
+            self._reporter.warn("include", f"A page that it shows was not looked up: {error}", page)
 
         async def titled(ref: PageRef) -> list[Node]:
             try:
@@ -138,4 +159,13 @@ class SinglePage:
                 return []
 
         by_title = await together(titled, [ref for ref in own if ref.title and not ref.id])
-        return [*await self._source.nodes(ids, missed), *(node for nodes in by_title for node in nodes)]
+        named = [*await self._source.nodes(ids, missed), *(node for nodes in by_title for node in nodes)]
+        return list({node.id: node for node in named if node.space_id == space.id}.values())
+
+
+async def _found_in(bodies: Iterable[Body], find: Callable[[Body], set[PageRef]]) -> set[PageRef]:
+    refs: set[PageRef] = set()
+    for body in bodies:
+        with suppress(ConversionError):  # Building the page says so.
+            refs |= await convert(len(body.text), partial(find, body))
+    return refs

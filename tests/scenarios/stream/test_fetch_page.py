@@ -76,6 +76,38 @@ async def test_includes_are_fetched_unless_they_would_reach_more_readers(wiki, f
     assert shown(await fetch(wiki.add_page("Inside", body, parent=closed))) == ["Deep", "Shared", "Secret"]
 
 
+@pytest.mark.parametrize(
+    ("flavour", "place"), [("cloud", "body"), ("datacenter", "comment"), ("datacenter", "include")]
+)
+async def test_a_link_without_words_is_titled_as_in_a_stream(wiki, site, fetch, place):
+    wiki.restrict(vault := wiki.add_page("Vault"), [BOARD])
+    closed, other, worded = wiki.add_page("Merger", parent=vault), wiki.add_page("Open"), wiki.add_page("Far")
+    links = [bodies.card(closed), bodies.card(other), bodies.link(worded, "some words")]
+    body = {"body": links, "comment": "Text.", "include": bodies.include(wiki.add_page("Lender", links))}
+    host = wiki.add_page("Host", body[place])
+    wiki.comment(host, links if place == "comment" else "No link.")
+    page = await fetch(host)
+    assert not any(worded.id in call.target or "Far" in call.target for call in site.log)
+    text = page.markdown + page.comments[0].markdown
+    assert (text.count("Restricted page"), "Merger" in text, "[Open]" in text) == (1, False, True)
+
+
+@both_flavours
+async def test_an_included_page_that_moves_below_a_lock_lends_no_new_text(wiki, site, fetch):
+    wiki.restrict(vault := wiki.add_page("Vault"), [BOARD])
+    lender = wiki.add_page("Lender")
+    host = wiki.add_page("Host", bodies.include(lender))
+
+    async def change_after(call, answer):
+        reply = answer()
+        wiki.move(lender, vault)
+        wiki.edit(lender, "Secret")
+        return reply
+
+    site.inject(change_after, "listing", times=1)
+    assert "Secret" not in (await fetch(host)).markdown
+
+
 async def test_a_list_of_other_pages_is_a_note_and_not_an_empty_list(wiki, fetch):
     for macro in (bodies.children(), bodies.macro("contentbylabel", labels="a"), bodies.macro("pagetree")):
         parent = wiki.add_page(f"Parent {len(wiki.content)}", macro)
