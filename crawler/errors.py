@@ -15,6 +15,8 @@ CrawlerError
 A message is one line that names the cause and the way out. It never holds a secret or a signed URL.
 """
 
+from crawler.result import ExportResult
+
 
 class CrawlerError(Exception):
     exit_code = 1
@@ -51,7 +53,11 @@ class ConversionError(CrawlerError):
 
 
 class DeletionGuardError(CrawlerError):
-    pass
+    """Raised when the run has done everything else, which `result` tells."""
+
+    def __init__(self, message: str = "", result: ExportResult | None = None) -> None:
+        super().__init__(message)
+        self.result = result or ExportResult("")
 
 
 class StateError(CrawlerError):

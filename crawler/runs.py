@@ -12,10 +12,10 @@ import anyio
 from anyio.to_thread import run_sync
 from msgspec.structs import replace
 
-from crawler.errors import CrawlerError, FolderError, SettingsError
+from crawler.errors import CrawlerError, DeletionGuardError, FolderError, SettingsError
 from crawler.events import EventHandler, Reading
 from crawler.settings import Settings
-from crawler.sinks.folder.changes import kept_warnings, write_unfinished_report
+from crawler.sinks.folder.changes import kept_warnings, write_report, write_unfinished_report
 from crawler.sinks.folder.opening import OpenFolder, holding, lock_folder
 from crawler.sinks.folder.store import open_root
 from crawler.sources.archive import names_an_export, open_archive
@@ -88,6 +88,9 @@ async def folder_to_export_to(root: Path, settings: Settings) -> AsyncIterator[t
         try:
             async with holding(partial(open_root, disk, settings.crawl)) as folder:
                 yield folder, await run_sync(lambda: list(kept_warnings(disk)))
+        except DeletionGuardError as error:
+            await write_report(disk, error.result)
+            raise
         except CrawlerError as error:
             with anyio.CancelScope(shield=True), suppress(FolderError):
                 await report(str(error))

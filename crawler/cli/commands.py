@@ -16,7 +16,7 @@ from crawler.cli.arguments import Invocation
 from crawler.cli.output import INCOMPLETE, logger, print_document, print_line, print_outcome
 from crawler.cli.progress import progress_for
 from crawler.client import export_space, fetch_page
-from crawler.errors import AuthError, SettingsError
+from crawler.errors import AuthError, DeletionGuardError, SettingsError
 from crawler.events import Event, Warned
 from crawler.items import Failed, Item, Page
 from crawler.markdown import GITHUB, Document, render_page
@@ -39,9 +39,13 @@ _STANDARD_ERROR = 2
 async def export(invocation: Invocation) -> int:
     settings, targets = _load_settings(invocation), _targets_of(invocation)
     _require_settings(invocation, settings, targets)
-    with progress_for(invocation) as progress:
-        result = await export_space(targets, settings=settings, on_event=progress)
-    exit_code = _exit_code(result, strict=settings.crawl.strict)
+    try:
+        with progress_for(invocation) as progress:
+            result = await export_space(targets, settings=settings, on_event=progress)
+        exit_code = _exit_code(result, strict=settings.crawl.strict)
+    except DeletionGuardError as error:
+        logger.error("%s", error)
+        result, exit_code = error.result, error.exit_code
     if settings.post_crawl_hook.command and not result.dry_run:
         await _run_hook(settings.post_crawl_hook.command, settings.output.dir, exit_code)
     all_well = not exit_code and not result.warnings

@@ -140,6 +140,8 @@ def _verdict(result: ExportResult) -> Iterator[str]:
     if result.refused:
         refused = " and ".join(result.refused)
         yield f"Confluence refused every request for {refused}: `validate` names the missing permission."
+    elif any("--allow-mass-delete" in failure.message for failure in result.failures):
+        yield "The deletion guard has kept pages that would go. The folder is safe to commit."
     elif not result.complete and not result.dry_run and not result.total_requests:
         yield "What the zip lacks can come from a fuller zip, or from the site. The folder is safe to commit."
     elif not result.complete and not result.dry_run:

@@ -100,7 +100,7 @@ class CrawlSettings(Section):
     )
     dry_run: Switch = Field(default=False, description="Show what would change and write nothing")
     strict: Switch = Field(default=False, description="Exit 4 unless the export is complete")
-    allow_mass_delete: Switch = Field(default=False, description="Lift the guard on deleting most pages")
+    allow_mass_delete: Switch = Field(default=False, description="Lift the guard on deleting many pages")
     rebuild: Switch = Field(default=False, description="Set a damaged manifest aside and export again")
     rate_limit_rpm: Whole = Field(default=1200, ge=1, description="Most requests a minute")
     concurrency: Whole = Field(default=16, ge=1, description="API requests in flight")

@@ -44,6 +44,9 @@ def _failed_pages(outcomes: Outcomes, reporter: Reporter) -> Iterator[Failed]:
             known = outcomes.site_map.surroundings.get(problem.page_id)
             readers = known.readers if known else Readers(None)
             yield Failed(problem.page_id, problem.title or "", problem.message, readers)
+    for key in sorted(outcomes.site_map.selection.vanished):
+        message = "It has vanished with many others, and may have been locked."
+        yield Failed(key, outcomes.node(key).title, message, Readers(None))
     unread = {*outcomes.site_map.targets.unread, *map(page_target, reporter.failures)}
     for member in outcomes.site_map.members.values() if unread else ():
         is_space_lost = space_target(member.space.id) in unread
@@ -64,7 +67,9 @@ def commit_input(outcomes: Outcomes, *, had_failures: bool) -> CommitInput:
         list(listings(outcomes)),
         had_failures,
         decided_ids={*targeted, *site_map.selection.left_out} - outcomes.failed,
-        whole_spaces=() if site_map.selection.failures else site_map.targets.spaces,
+        whole_spaces=()
+        if site_map.selection.failures or site_map.selection.refusals
+        else site_map.targets.spaces,
     )
 
 

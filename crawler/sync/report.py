@@ -20,6 +20,8 @@ log = logging.getLogger("crawler.export")
 class Reporter:
     def __init__(self, on_event: EventHandler | None) -> None:
         self.failures: dict[str, Problem] = {}
+        self.refusals: list[str] = []
+        """Those of the deletion guard, in all parts."""
         self._on_event = on_event
         self._whole: Reporter | None = None
         self._with_progress = True
@@ -77,6 +79,14 @@ class Reporter:
 
     def fail(self, page_id: str, title: str | None, message: str) -> None:
         self.report(failures=[Problem("page", message, page_id, title)])
+
+    def refuse_deletion(self, messages: Iterable[str], *, dry_run: bool) -> None:
+        for message in messages:
+            if dry_run:
+                self.folder_warning(message)
+            else:
+                self.refusals.append(message)
+                self.report(failures=[Problem("space", message)])
 
     def report(self, *, failures: Iterable[Problem] = (), warnings: Iterable[Problem] = ()) -> None:
         for problem in failures:

@@ -3,7 +3,7 @@
 from msgspec import structs
 
 from crawler.addresses import Address, parse_address
-from crawler.errors import RequestError, SettingsError
+from crawler.errors import DeletionGuardError, RequestError, SettingsError
 from crawler.result import ExportResult
 from crawler.sinks.protocol import Sink, Store, Style
 from crawler.sources.protocol import Facts
@@ -37,7 +37,10 @@ async def sync(run: Run, store: Store) -> ExportResult:
             await schedule.done(part, outcomes)
     totals.add_changes(await store.finish(had_failures=bool(run.reporter.failures)))
     versions = await run.history.commit() if run.history else 0
-    return run.reporter.finished(await compute(totals.result, versions), run.source.requests)
+    result = run.reporter.finished(await compute(totals.result, versions), run.source.requests)
+    if run.reporter.refusals:
+        raise DeletionGuardError(" ".join(run.reporter.refusals), result)
+    return result
 
 
 async def map_part(run: Run, previous: Snapshot, style: Style) -> tuple[SiteMap, Facts]:
@@ -102,4 +105,5 @@ async def _select_and_place(
 ) -> SiteMap:
     selection = await compute(select, inventory, facts, previous, run.settings.crawl)
     run.reporter.report(failures=selection.failures, warnings=selection.warnings)
+    run.reporter.refuse_deletion(selection.refusals, dry_run=run.settings.crawl.dry_run)
     return await compute(place, selection, inventory, previous, style.layout)

@@ -16,9 +16,10 @@ from crawler.state.digests import title_keys
 from crawler.state.records import PageRecord, Restriction, WithheldRecord, is_crawled, is_seed
 from crawler.state.snapshot import Record, Snapshot
 from crawler.sync.access import AccessTree, recorded_guards
-from crawler.sync.deletion_guard import guard_deletion
+from crawler.sync.deletion_guard import Verdict, guard_deletion
 from crawler.sync.discover.explorer import is_listable
 from crawler.sync.discover.inventory import Inventory
+from crawler.sync.trees import ancestors
 
 Role = Literal["targeted", "retained", "pinned"]
 """
@@ -70,6 +71,10 @@ class Selection(Struct, frozen=True):
     """The pages that this run found to be restricted, and whose text must leave the export."""
     surroundings: dict[str, Surroundings] = field(default_factory=dict)
     """Of each targeted member, where pages go to their own readers."""
+    vanished: Set[str] = frozenset()
+    """The pages that would go, and that the deletion guard keeps. Who may read them is not known."""
+    refusals: Sequence[str] = ()
+    """Why the guard keeps them."""
     failures: Sequence[Problem] = ()
     warnings: Sequence[Problem] = ()
 
@@ -84,7 +89,6 @@ def included_ids(record: PageRecord) -> tuple[str, ...]:
 
 
 def select(inventory: Inventory, facts: Facts, previous: Snapshot, crawl: CrawlSettings) -> Selection:
-    """Raises `DeletionGuardError` if too much would go."""
     return _Selector(inventory, facts, previous, crawl).selection()
 
 
@@ -136,16 +140,13 @@ class _Selector:
         self._warnings: list[Problem] = []
 
     def selection(self) -> Selection:
-        inventory, pages = self._inventory, self._previous.pages
+        inventory = self._inventory
         for key in inventory.wanted_by:
             self._consider(inventory.nodes[key])
         for key, record in self._previous.records().items():
             if key not in self._members and key not in self._left_out and (member := self._kept(record)):
                 self._members[key] = member
-        failures = [*self._undecided.values(), *self._discovery_failures()]
-        listings = {inventory.spaces[key]: nodes.values() for key, nodes in inventory.listings.items()}
-        inside = [pages[key] for key in inventory.previously_inside if key in pages]
-        going = [page for key, page in pages.items() if key not in self._members]
+        verdict = self._guard_deletion()
         left_out = {key: why for key, why in inventory.unlisted.items() if key not in self._members}
         left_out |= {key: why for key, why in self._left_out.items() if inventory.nodes[key].has_body}
         return Selection(
@@ -156,9 +157,34 @@ class _Selector:
             withheld=dict(sorted(self._all_withheld())),
             hides_withheld=self._crawl.exclude_restricted,
             banned_ids=self._banned,
-            failures=failures,
-            warnings=[*self._all_warnings(), *guard_deletion(inside, going, listings, self._crawl)],
+            vanished=verdict.held_back,
+            refusals=verdict.refusals,
+            failures=[*self._undecided.values(), *self._discovery_failures()],
+            warnings=[*self._all_warnings(), *verdict.warnings],
         )
+
+    def _guard_deletion(self) -> Verdict:
+        """Make members of the pages that the guard keeps, and of the folders above them."""
+        previous, banned = self._previous, self._banned
+        going = [page for key, page in previous.pages.items() if key not in self._members]
+        records = previous.records() if going else {}
+        tree = (
+            {key: record.node() for key, record in records.items()} | dict(self._inventory.nodes)
+            if going
+            else {}
+        )
+
+        def above(page_id: str) -> list[str]:
+            return [node.id for node in ancestors(tree[page_id], tree)]
+
+        going = [p for p in going if banned.isdisjoint([p.id, *above(p.id)]) and not holds_text_of(p, banned)]
+        hides = self._crawl.exclude_restricted and self._access.spaces is None
+        verdict = guard_deletion(going, self._inventory, previous, self._crawl, hides_restricted=hides)
+        folders = {key for page in verdict.held_back for key in above(page) if key in previous.containers}
+        for key in (verdict.held_back | folders) - self._members.keys():
+            self._members[key] = self._as_recorded(records[key], "pinned")
+            self._left_out.pop(key, None)
+        return verdict
 
     def _consider(self, node: Node) -> None:
         """Make a member of a wanted node, unless a setting excludes it."""

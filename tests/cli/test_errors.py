@@ -75,14 +75,6 @@ def test_an_unwritable_folder(fails):
     assert "--output" in fails(1, "--output", "taken/wiki")
 
 
-def test_the_deletion_guard_names_the_flag_that_lifts_it(wiki, run, fails):
-    run()
-    for page in wiki.pages():
-        wiki.delete(page)
-    assert "--allow-mass-delete" in fails(1)
-    assert "3 pages removed" in run("--allow-mass-delete").out
-
-
 def test_a_damaged_manifest_names_the_flag_that_rebuilds_it(run, fails):
     run()
     Path("output/metadata.json").write_text("{")

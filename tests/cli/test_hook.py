@@ -49,3 +49,15 @@ def test_its_failure_is_told_and_leaves_the_exit_code(run, hook, program, cause)
     assert code == 0
     assert err.startswith(f"error: The hook {program} ")
     assert cause in err
+
+
+def test_after_the_deletion_guard_come_the_summary_the_report_and_the_hook(wiki, run, hook):
+    run()
+    for page in wiki.pages():
+        wiki.delete(page)
+    hook("sh", "-c", 'echo "$EXPORT_EXIT_CODE" > code; cp "$EXPORT_REPORT" seen.json')
+    code, out, err = run("--json")
+    assert (code, Path("code").read_text()) == (1, "1\n") and "--allow-mass-delete" in err
+    assert json.loads(out) == json.loads(Path("seen.json").read_bytes()) and not json.loads(out)["complete"]
+    assert "The export is not complete." in run("-qq").out
+    assert "3 pages removed" in run("--allow-mass-delete").out

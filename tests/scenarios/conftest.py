@@ -3,7 +3,7 @@ import random
 import pytest
 
 from crawler.sources.confluence.survey import audit
-from tests.scenarios.harness import Exporter
+from tests.scenarios.harness import Exporter, Follower
 from tests.scenarios.memory import MemorySite
 from tests.simulator import Simulator, Wiki
 
@@ -39,3 +39,9 @@ async def site(wiki, flavour):
 @pytest.fixture
 def export(site, tmp_path):
     return Exporter(site, tmp_path / "export")
+
+
+@pytest.fixture
+def follow(site, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Follower(site, tmp_path / "index.state")

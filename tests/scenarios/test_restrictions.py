@@ -7,8 +7,7 @@ import pytest
 
 from crawler import fetch_page
 from crawler.items import Page
-from tests.scenarios.harness import Exporter, both_flavours, pad, settings_for
-from tests.scenarios.stream.conftest import Follower
+from tests.scenarios.harness import Exporter, Follower, both_flavours, pad, settings_for
 from tests.simulator import Group, bodies, faults
 
 STAFF, BOARD = Group("staff"), Group("board")

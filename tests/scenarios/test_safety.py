@@ -4,7 +4,7 @@ import json
 import pytest
 
 from crawler.api import verify
-from crawler.errors import AuthError, DeletionGuardError, FolderError, SettingsError
+from crawler.errors import AuthError, FolderError, SettingsError
 from tests.scenarios.harness import Exporter, both_flavours, handbook, in_memory, pad
 from tests.simulator import Simulator, faults
 
@@ -65,33 +65,6 @@ async def test_nothing_is_written_through_a_linked_directory(wiki, export, tmp_p
     with pytest.raises(FolderError, match="symbolic link"):
         await export()
     assert list((tmp_path / "elsewhere").iterdir()) == []
-
-
-@pytest.mark.parametrize(
-    ("pages", "deleted", "guarded"), [(3, 3, True), (20, 11, True), (22, 11, False), (12, 10, False)]
-)
-async def test_the_deletion_guard(wiki, export, pages, deleted, guarded):
-    doomed = pad(wiki, pages)[:deleted]
-    await export()
-    before = export.files
-    for page in doomed:
-        wiki.delete(page)
-    if guarded:
-        with pytest.raises(DeletionGuardError, match="--allow-mass-delete"):
-            await export()
-        assert export.files == before
-    await export(allow_mass_delete=guarded)
-    assert len(export.pages) == pages - deleted
-
-
-async def test_a_blog_post_does_not_vouch_for_an_empty_list_of_pages(wiki, export):
-    pages = pad(wiki, 3)
-    wiki.add_blogpost("News")
-    await export()
-    for page in pages:
-        wiki.delete(page)
-    with pytest.raises(DeletionGuardError, match="came back empty"):
-        await export()
 
 
 @both_flavours

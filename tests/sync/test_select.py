@@ -2,7 +2,6 @@
 
 import pytest
 
-from crawler.errors import DeletionGuardError
 from tests.sync.values import OPS, STAFF, UNREADABLE, Run, node, with_record
 
 TREE = (node("top"), node("middle", "top"), node("leaf", "middle"), node("apart"))
@@ -91,20 +90,3 @@ def test_a_page_that_cannot_be_written_again_goes_if_it_holds_restricted_text():
     previous = Run(*TREE).snapshot({"apart": ("body:leaf",)})
     run = Run(*TREE, previous=previous, restricted={"leaf": STAFF, "apart": UNREADABLE}, crawl=HIDING)
     assert run.select().members.keys() == {"top", "middle"}
-
-
-@pytest.mark.parametrize(
-    ("held", "left", "is_refused"),
-    [(30, 15, False), (30, 14, True), (11, 1, False), (12, 1, True), (2, 0, True)],
-)
-def test_the_deletion_guard_stops_more_than_half_and_more_than_ten(held, left, is_refused):
-    pages = [node(f"page{number}") for number in range(held)]
-    previous = Run(*pages).snapshot()
-    if is_refused:
-        with pytest.raises(DeletionGuardError, match=f"remove {held - left} of"):
-            Run(*pages[:left], previous=previous).select()
-    foretold = Run(*pages[:left], previous=previous, crawl={"dry_run": True}).select()
-    assert len(foretold.warnings) == is_refused
-    assert (
-        len(Run(*pages[:left], previous=previous, crawl={"allow_mass_delete": True}).select().members) == left
-    )

@@ -45,6 +45,10 @@ class Inventory(Struct, frozen=True):
     """By archived page or blog post inside the targets: the setting that keeps it off the listings."""
     previously_inside: Set[str] = frozenset()
     """What the export already holds inside the targets. Only this can be removed."""
+    skipped_ids: Set[str] = frozenset()
+    """Those of them that their space's listing lacked, and that were found there by id."""
+    trashed_ids: Set[str] = frozenset()
+    """Those of them that are known to be in the trash. That is asked only if many are gone."""
     moved: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """By page that has left the targets for a place where the export will take it: the targets there."""
     absent_ids: Set[str] = frozenset()

@@ -9,7 +9,7 @@ from crawler.settings.sections import CrawlSettings
 from crawler.sources.protocol import Source
 from crawler.state.records import PageRecord, crawl_target, page_target, space_target
 from crawler.state.snapshot import Record, Snapshot
-from crawler.sync.deletion_guard import guard_deletion
+from crawler.sync.deletion_guard import is_suspicious
 from crawler.sync.discover import copies
 from crawler.sync.discover.explorer import ContainerFinder, Explorer
 from crawler.sync.discover.inventory import Inventory, Targets
@@ -34,7 +34,7 @@ async def discover(
     aliases = (*request.aliases, *source.aliases)
     await links.follow(targets.seeds, aliases)
     absent = await _compare_copy(source, explorer, previous, crawl) if source.is_copy else set()
-    inside = await _confirm_absences(explorer, targets, previous, absent, crawl, reporter)
+    inside, skipped = await _confirm_absences(explorer, targets, previous, absent, crawl, reporter)
     wanted_by = await _complete_trees(explorer, containers, targets, links.depths)
     excluded = await resolve_exclusions(crawl.exclude_pages, aliases, explorer)
     if crawl.exclude_restricted:
@@ -52,6 +52,8 @@ async def discover(
         excluded_ids=await compute(_subtrees, excluded, explorer.nodes, wanted_by) if excluded else set(),
         unlisted=await find_unlisted(source, explorer, targets, links.passed_over, crawl),
         previously_inside=inside,
+        skipped_ids=skipped,
+        trashed_ids=await _trashed(source, explorer, previous, inside, crawl),
         moved=await _moved(explorer, request, targets, previous, inside - wanted_by.keys()),
         absent_ids=absent - inside if crawl.allow_mass_delete else absent,
         link_depths=links.depths,
@@ -85,8 +87,11 @@ async def _confirm_absences(
     absent: set[str],
     crawl: CrawlSettings,
     reporter: Reporter,
-) -> set[str]:
-    """Ask by id for the pages that the listings lack, and return what the export holds inside the targets."""
+) -> tuple[set[str], set[str]]:
+    """Ask by id for the pages that the listings lack.
+
+    Returns what the export holds inside the targets, and which of that a listing has only skipped.
+    """
     pages = previous.pages
     # confluence2md's records do not say which space a page is in.
     taken_over = [key for key, record in pages.items() if not record.space_id]
@@ -96,13 +101,23 @@ async def _confirm_absences(
     inside = await compute(_inside_targets, previous.records(), targets, explorer.nodes)
     kept = set() if crawl.allow_mass_delete else inside & absent & pages.keys()
     reporter.report(warnings=copies.kept_notices(kept, previous))
-    if unlisted := (inside & pages.keys()) - explorer.nodes.keys() - kept:
-        listings = {explorer.spaces[key]: nodes.values() for key, nodes in explorer.listings.items()}
-        held = [pages[key] for key in inside & pages.keys()]
-        reporter.report(warnings=guard_deletion(held, [pages[key] for key in unlisted], listings, crawl))
-        # Paging by offset skips a row when another is deleted meanwhile.
-        await explorer.look_up(unlisted)
-    return inside
+    unlisted = (inside & pages.keys()) - explorer.nodes.keys() - kept
+    # Paging by offset skips a row when another is deleted meanwhile.
+    await explorer.look_up(unlisted)
+    return inside, {key for key in unlisted if key in explorer.listings.get(pages[key].space_id, ())}
+
+
+async def _trashed(
+    source: Source, explorer: Explorer, previous: Snapshot, inside: Set[str], crawl: CrawlSettings
+) -> set[str]:
+    gone = (inside & previous.pages.keys()) - explorer.nodes.keys() - explorer.failed_look_ups.keys()
+    held = Counter(previous.pages[key].space_id for key in inside & previous.pages.keys()) if gone else {}
+    trashed: set[str] = set()
+    for space_id, count in held.items():
+        own = [key for key in gone if previous.pages[key].space_id == space_id]
+        if is_suspicious(len(own), count) and space_id in explorer.spaces and not crawl.allow_mass_delete:
+            trashed |= await source.trashed(explorer.spaces[space_id], own)
+    return trashed
 
 
 async def _moved(

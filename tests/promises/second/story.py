@@ -14,8 +14,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 from tests.promises.recording import recorded_files
-from tests.scenarios.harness import Exporter
-from tests.scenarios.stream.conftest import Follower
+from tests.scenarios.harness import Exporter, Follower
 from tests.scenarios.whole_site.conftest import SiteExporter
 from tests.simulator import Group, Simulator, Wiki, bodies
 

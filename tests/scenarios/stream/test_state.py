@@ -7,7 +7,6 @@ import sys
 import pytest
 
 from crawler import CrawlerError
-from crawler.errors import DeletionGuardError
 from crawler.items import Removed
 from tests.scenarios.harness import both_flavours, handbook, in_memory, pad
 from tests.simulator import Simulator, process_environment
@@ -57,17 +56,6 @@ async def test_a_removal_is_repeated_until_it_is_delivered(wiki, follow):
     assert await follow() == {}
     wiki.restore(gone)
     assert (await follow())[gone.id].title == gone.title
-
-
-async def test_the_deletion_guard_holds(wiki, follow):
-    pages = pad(wiki, 14)
-    await follow()
-    for page in pages[1:]:
-        wiki.delete(page)
-    with pytest.raises(DeletionGuardError):
-        await follow()
-    assert len(follow.pages) == 14
-    assert await follow(allow_mass_delete=True) == {page.id: Removed(page.id) for page in pages[1:]}
 
 
 @in_memory

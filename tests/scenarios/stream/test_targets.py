@@ -5,7 +5,6 @@ import os
 import pytest
 
 from crawler import CrawlerError, Settings, stream_pages
-from crawler.errors import DeletionGuardError
 from crawler.items import Failed, Page, Removed
 from tests.scenarios.harness import both_flavours, handbook, pad
 from tests.simulator import Group, bodies
@@ -48,18 +47,6 @@ async def test_a_page_that_moves_to_another_space_is_not_lost(wiki, follow, spac
         await follow(targets, **ALL)
         assert follow.pages[page.id].space_key == space.key
         assert await follow(targets, **ALL) == {}
-
-
-async def test_the_deletion_guard_stops_only_its_space(wiki, follow, spaces):
-    pages = pad(wiki, 14, space=spaces[0])
-    await follow(**ALL)
-    for page in pages:
-        wiki.delete(page)
-    added = wiki.add_page("New", space=spaces[1])
-    with pytest.raises(DeletionGuardError):
-        await follow(**ALL)
-    assert follow.pages.keys() >= {added.id, *(page.id for page in pages)}
-    assert await follow(**ALL, allow_mass_delete=True) == {page.id: Removed(page.id) for page in pages}
 
 
 @pytest.mark.parametrize("targets", [None, ["ENG", "OPS"]])

@@ -193,5 +193,6 @@ async def test_the_deletion_guard_does_not_hide_a_space_that_was_not_read(wiki, 
     await export()
     wiki.delete(company.mine)
     wiki.close_space(company.ops)
-    with pytest.raises(DeletionGuardError, match=r"~ada is left as it is.* OPS was not read"):
+    with pytest.raises(DeletionGuardError, match="~ada") as caught:
         await export()
+    assert any("OPS was not read" in failure.message for failure in caught.value.result.failures)
