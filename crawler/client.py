@@ -68,7 +68,8 @@ class Confluence:
     async def __aexit__(self, *_: object) -> None:
         self._opened = None
         if self._connection:
-            await self._connection.__aexit__()
+            with anyio.CancelScope(shield=True):
+                await as_guest(self._connection.__aexit__)
 
     async def export_space(
         self,
@@ -213,7 +214,9 @@ class Confluence:
         only: frozenset[str] | None = None,
     ) -> AbstractAsyncContextManager[tuple[Run, T]]:
         handler = self._on_event if on_event is None else on_event
-        sign_in = self._connection.source if self._connection else None
+        # A `Request` is for one page, or for none.
+        lists_pages = not isinstance(targets, Request)
+        sign_in = partial(self._connection.source, lists_pages=lists_pages) if self._connection else None
         return open_run(targets, settings, destination, handler, sign_in, only=only)
 
     @asynccontextmanager

@@ -92,9 +92,12 @@ class Connection:
 
     @asynccontextmanager
     async def source(
-        self, settings: Settings, url: str, *, on_throttle: OnThrottle
+        self, settings: Settings, url: str, *, on_throttle: OnThrottle, lists_pages: bool = False
     ) -> AsyncIterator[BaseClient]:
-        """A signed-in client for one call, on the site that `url` is on. It counts its own requests."""
+        """A signed-in client for one call, on the site that `url` is on. It counts its own requests.
+
+        A call that `lists_pages` always asks who we are: the public part of a list would pass for all of it.
+        """
         failure_before = self._last_failure
         async with self._lock:
             # A few wrong passwords lock an account, so calls that waited together share one refusal.
@@ -108,6 +111,8 @@ class Connection:
         client = _client(transport, settings, sign_in.site, cloud=sign_in.cloud)
         try:
             async with aclosing(client.bulk_lists):
+                if lists_pages and not transport.identity.checked:
+                    await client.confirm_identity()
                 yield client
         except AuthError:
             sign_in.trusted_until = 0

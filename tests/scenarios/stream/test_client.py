@@ -64,7 +64,7 @@ async def test_it_lists_spaces_and_outlives_calls_that_fail(home, client):
 
 @pytest.mark.parametrize("is_public", [False, True])
 @both_flavours
-async def test_an_expired_token_is_no_missing_page_and_its_renewal_is_used(
+async def test_an_expired_token_is_no_missing_page_nor_a_smaller_space_and_its_renewal_is_used(
     wiki, site, home, tmp_path, is_public
 ):
     site.access.anonymous = is_public
@@ -77,6 +77,9 @@ async def test_an_expired_token_is_no_missing_page_and_its_renewal_is_used(
             await client.fetch_page(page.id)
         token_file.write_text("renewed-token")
         assert await client.fetch_page(page.id) == before
+        site.access.token = "yet-another-token"
+        with pytest.raises(AuthError):
+            await client.export_space("ENG", tmp_path / "wiki")
 
 
 @in_memory
