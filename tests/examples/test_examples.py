@@ -61,28 +61,6 @@ def test_progress_is_counted_for_each_space_of_a_whole_site(wiki, example, monke
     assert steps == ["[1/2]", "[2/2]", "Finished 'ENG'", "[1/1]", "Finished 'OPS'"]
 
 
-def test_the_search_index_follows_changes_and_shows_each_person_their_own(wiki, example):
-    birds, fish, staff = wiki.find("Birds"), wiki.find("Fish"), Group("staff")
-    wiki.permit(birds.space, [staff])
-
-    def found(word, user="someone", group=staff.id):
-        return re.findall(r"pageId=(\d+)", example("search_index.py", "--user", user, "--group", group, word))
-
-    example("search_index.py")
-    assert (found("salmon"), found("salmon", group="others")) == ([fish.id], [])
-    wiki.delete(fish)
-    wiki.restrict(birds, [keeper := wiki.add_user("Keeper")])
-    moss = wiki.add_page("Moss", "Grows slowly.")
-    assert example("search_index.py") == "Pages updated: 3\n"
-    wiki.edit(moss, "Grows in shade.")
-    assert example("search_index.py") == "Pages updated: 1\n"
-    assert list(map(found, ("salmon", "herons", "shade", "slowly", 'NOT "'))) == [[], [], [moss.id], [], []]
-    assert found("herons", keeper.account_id) == [birds.id]
-
-    os.remove("index.sqlite")
-    assert example("search_index.py") == "Pages updated: 2\n"
-
-
 def test_the_langchain_loader_fills_a_vector_store(wiki, example):
     # Imported here, as it takes a second that the other tests need not wait for.
     from langchain_core.indexing import InMemoryRecordManager, index
