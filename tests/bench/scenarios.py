@@ -13,6 +13,7 @@ from .html_exports import html_export
 from .page_history import history
 from .remote import remote_site
 from .runs import Figure, run_command, run_library
+from .service import one_client
 from .streams import stream
 from .whole_site import million, whole_site
 
@@ -136,6 +137,7 @@ SCENARIOS = {
         html_export,
         history,
         stream,
+        one_client,
         whole_site,
         million,
         # Last, as it makes this process grow, and a child's peak memory is never below its parent's.
