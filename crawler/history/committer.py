@@ -16,7 +16,6 @@ from urllib.parse import unquote
 
 from anyio.from_thread import check_cancelled
 
-from crawler.clock import now
 from crawler.history.git import Blob, Difference, Git, Repository, Session, difference, find_repository
 from crawler.history.log import MOVE, REWRITE, Log, ReadyVersion, of_the_rest, of_version, read_log
 from crawler.history.manifests import ReadFile, exported_files, what_happened
@@ -24,6 +23,7 @@ from crawler.history.page_file import PageFile, is_plainly_similar, relinked, sp
 from crawler.history.store import VersionStore
 from crawler.result import Problem
 from crawler.sinks.folder.disk import Disk, sha256
+from crawler.sinks.folder.edits import keep_staged
 from crawler.sinks.folder.manifest import MANIFEST
 
 SKIPPED_BY_BLAME = ".git-blame-ignore-revs"
@@ -130,16 +130,8 @@ class Committer:
         """Staging the export would lose a change that only the index has."""
         if sha256(staged) == exported_hash or staged == self._from_disk(path):
             return
-        edits = Disk(self._folder).state_file("edits")
-        if any((run / path).is_file() and (run / path).read_bytes() == staged for run in edits.glob("*")):
-            return
-        copy = edits / f"{now().replace(':', '')}-staged" / path
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.write_bytes(staged)
-        message = (
-            f"{path} was edited in Git's index, and now follows the site again. The edit is kept in {copy}"
-        )
-        self.warnings.append(Problem("folder", message))
+        if message := keep_staged(Disk(self._folder), path, staged):
+            self.warnings.append(Problem("folder", message))
 
     def rewrite(self) -> None:
         """Commit what has changed in pages that nobody edited, and in the others before their edits."""
@@ -292,8 +284,8 @@ class Committer:
                 "so no commit holds them. `git check-ignore -v` names the rule."
             )
             self.warnings.append(Problem("history", message))
-        if not self._log.is_users and _BLAME_SETTING not in repository.settings:
-            repository.git.text("config", _BLAME_SETTING, SKIPPED_BY_BLAME)
+        if not self._log.is_users and repository.settings.get(_BLAME_SETTING) != SKIPPED_BY_BLAME:
+            repository.git.text("config", "--add", _BLAME_SETTING, SKIPPED_BY_BLAME)
 
     def _changed_manifests(
         self, session: Session, staged: Mapping[str, Difference]

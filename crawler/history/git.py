@@ -166,9 +166,10 @@ class Repository:
         return self.git.answer("rev-parse", "--quiet", "--verify", self.branch)
 
     @cached_property
-    def settings(self) -> list[str]:
-        """The names of those that are set, in lower case but for a subsection."""
-        return self.git.text("config", "--list", "--name-only").split("\n")
+    def settings(self) -> dict[str, str]:
+        """The last value of each, by its name in lower case but for a subsection."""
+        pairs = (os.fsdecode(record).partition("\n") for record in self.git.records("config", "-z", "--list"))
+        return {name: value for name, _, value in pairs}
 
     def staged(self) -> dict[str, Difference]:
         """From the branch to the index. The user's own changes are among them."""

@@ -12,7 +12,7 @@ _FILES = b"\n\n## Attachments\n"
 _FILE_LIST = re.compile(rb"\n## Attachments\n\n(?:[-*] .*attachments/.*\n)+")
 _COMMENTS = b"\n\n## Comments\n"
 _VERSION = re.compile(rb"^version: ([0-9]+)$", re.MULTILINE)
-_LINK = re.compile(rb"\[(?P<words>(?:\\.|[^\\\[\]])*+)\]\(<?(?P<href>[^\s)>#]*+)[^)]*+\)")
+_LINK = re.compile(rb"(?<!\\)\[(?P<words>(?:\\.|[^\\\[\]])*+)\]\(<?(?P<href>[^\s)>#]*+)[^)]*+\)")
 
 
 class PageFile(NamedTuple):

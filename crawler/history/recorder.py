@@ -41,7 +41,7 @@ from crawler.sync.outcomes import Outcomes
 from crawler.sync.place import SiteMap
 from crawler.sync.report import Reporter
 from crawler.sync.targets import markdown_options
-from crawler.tasks import compute, for_each
+from crawler.tasks import compute
 
 T = TypeVar("T")
 
@@ -90,11 +90,11 @@ class GitHistory:
             page = ChangedPage(node, self._last_of(node.id), partial(renderer.render, record))
             histories.append(await self._list(page))
 
-        await for_each(records, list_versions, self._settings.crawl.concurrency)
+        await self._reader.for_each(records, list_versions, self._settings.crawl.concurrency)
         # The earliest first, so that all that came before an outage can be committed.
         unread = (entry for versions in histories for entry in versions if not entry.is_read)
         in_order = await compute(lambda: sorted(unread, key=lambda entry: entry.due))
-        await for_each(in_order, self._fetch_body, self._settings.crawl.concurrency)
+        await self._reader.for_each(in_order, self._fetch_body, self._settings.crawl.concurrency)
         await self._enqueue([entry for versions in histories for entry in self._committable(versions)])
 
     async def commit(self) -> int:

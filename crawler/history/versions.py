@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequen
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,6 +16,9 @@ from crawler.history.store import VersionStore
 from crawler.model import Body, Node, Version
 from crawler.sources.protocol import Source
 from crawler.sync.report import Reporter
+from crawler.tasks import for_each
+
+T = TypeVar("T")
 
 _GONE = (404, 410)
 # Each of these has spent all its retries, so a site on which nothing works must not be asked for every page.
@@ -24,10 +27,6 @@ _NO_TIME = "1970-01-01T00:00:00Z"
 _ZONE_STEP = timedelta(minutes=15)
 _WIDEST_ZONE = timedelta(hours=14)
 _Question = Literal["list", "body"]
-
-
-class OutageError(RequestError):
-    """The site fails at what it could do a moment ago."""
 
 
 class ChangedPage(Struct):
@@ -52,7 +51,8 @@ class NewVersion(Struct, gc=False):
 
 
 class VersionReader:
-    """Puts old versions into the store as Markdown. A `RequestError` that it raises is an `OutageError`.
+    """Puts old versions into the store as Markdown. It raises a `RequestError` only for an outage, in which
+    the site fails at what it could do a moment ago.
 
     The key of each answer that it keeps holds a time, as a number comes to mean another version when one is
     deleted.
@@ -65,10 +65,30 @@ class VersionReader:
         self._keeps_answers = not source.is_copy
         self._worked: dict[_Question, Callable[[], Awaitable[object]]] = {}
         self._failed_in_a_row = 0
+        self._hopeless: RequestError | None = None
+        """After too many failures in a row, what each further page is taken to fail with."""
+
+    async def for_each(self, items: Sequence[T], read: Callable[[T], Awaitable[None]], limit: int) -> None:
+        """Oldest first. If too many fail, the rest go newest first, lest the same ones block every run."""
+        put_off: list[T] = []
+
+        async def attempt(item: T) -> None:
+            if self._hopeless:
+                put_off.append(item)
+            else:
+                await read(item)
+
+        await for_each(items, attempt, limit)
+        if put_off:
+            self._hopeless = None
+            await for_each(put_off[::-1], read, limit)
 
     async def new_versions(self, page: ChangedPage) -> list[NewVersion]:
         """Oldest first. None at all if the source does not have the page, or with the page's `error`."""
         node, current = page.node, current_version(page.node)
+        if self._hopeless and node.version > 1:
+            page.error = self._hopeless
+            return []
         try:
             listed = await self._list(page) if node.version > 1 else {node.version: NewVersion(page, current)}
         except RequestError as error:
@@ -92,6 +112,7 @@ class VersionReader:
         return entries
 
     async def fetch_body(self, entry: NewVersion) -> None:
+        entry.page.error = entry.page.error or self._hopeless
         if entry.is_read or entry.error or entry.page.error:
             return
         node, listed = entry.page.node, entry.version
@@ -174,15 +195,15 @@ class VersionReader:
         )
 
     def _note_working(self, question: _Question, ask_again: Callable[[], Awaitable[object]]) -> None:
-        self._worked[question], self._failed_in_a_row = ask_again, 0
+        self._worked[question], self._failed_in_a_row, self._hopeless = ask_again, 0, None
 
     async def _require_working_site(self, question: _Question, cause: RequestError) -> None:
         try:
             if ask_again := self._worked.get(question):
                 await ask_again()
-                self._failed_in_a_row = 0
+                self._note_working(question, ask_again)
         except RequestError:
-            raise OutageError(str(cause)) from None
+            raise cause from None
 
     async def _gives_current(self, node: Node) -> bool:
         ask = partial(self._source.old_version, node, Version(node.version, "", ""))
@@ -197,7 +218,7 @@ class VersionReader:
     def _fail(self, page: ChangedPage, error: RequestError) -> None:
         self._failed_in_a_row += not (page.error or error.refused)
         if self._failed_in_a_row >= _MOST_FAILED_PAGES_IN_A_ROW:
-            raise OutageError(str(error))
+            self._hopeless = error
         page.error = error
 
 

@@ -163,3 +163,17 @@ async def test_a_page_that_takes_the_path_of_another(wiki, export, people, write
 
     assert export.path(second) == path
     assert (writers(first)[1], writers(second)[1]) == ("Ann", "Bo")
+
+
+async def test_a_global_list_for_blame_does_not_replace_the_exports(
+    wiki, export, page, target, writers, tmp_path, monkeypatch
+):
+    (tmp_path / "skipped").touch()
+    (tmp_path / "settings").write_text(f"[blame]\nignoreRevsFile = {tmp_path}/skipped\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "settings"))
+    await export(history=True)
+    wiki.rename(target, "Elsewhere")
+
+    await export(history=True)
+
+    assert writers(page) == ["Ann", "Ann", "Bo", "Cy"]

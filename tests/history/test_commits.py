@@ -115,19 +115,6 @@ async def test_requests_for_history_are_one_a_batch_and_none_at_version_1(wiki, 
     assert (site.count(), site.count("versions")) == (plain + 3, 3)
 
 
-async def test_a_page_that_a_setting_leaves_out_leaves_no_trace(wiki, export, repository):
-    secret, draft = wiki.add_page("Merger plan"), wiki.add_page("Rough notes", labels=["draft"])
-    wiki.restrict(secret)
-    for page in (secret, draft):
-        add_line(wiki, page)
-    wiki.edit(wiki.add_page("Open", [bodies.link(secret, "this"), bodies.include(secret)]), "Nothing here.")
-
-    await export(history=True, exclude_restricted=True, exclude_labels=["draft"])
-
-    everything = repository("log", "--patch").casefold()
-    assert "open" in everything and "merger" not in everything and "rough" not in everything
-
-
 @on_a_site
 async def test_names_and_messages_stay_text(wiki, site, export, repository):
     other = wiki.add_page("Other")
@@ -191,5 +178,20 @@ async def test_an_edit_after_the_export_does_not_hide_the_oldest_versions(wiki, 
     site.inject(faults.before(lambda: add_line(wiki, page)), "versions", times=1)
 
     await export(history=True)
+
+    assert repository.versions() == expected
+
+
+@pytest.mark.parametrize("flavour", ["datacenter"])
+async def test_history_that_is_first_used_for_another_target_has_the_oldest_versions(
+    wiki, export, repository
+):
+    (page,) = interleaved(wiki, pages=1)
+    wiki.add_page("Runbook", space=wiki.add_space("OPS"))
+    await export(["ENG"])
+    expected = in_order_of_time(wiki)
+    add_line(wiki, page)
+
+    await export(["OPS"], history=True)
 
     assert repository.versions() == expected

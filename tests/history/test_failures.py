@@ -223,3 +223,29 @@ async def test_a_kill_while_git_is_fed_doubles_and_loses_nothing(wiki, site, exp
     assert repository.versions() == in_order_of_time(wiki)
     assert len(repository.log()) == 7
     repository.assert_sound()
+
+
+@pytest.mark.parametrize(("flavour", "route"), [("cloud", "versions"), ("datacenter", "version")])
+async def test_many_old_pages_that_fail_hold_up_no_other(wiki, site, export, repository, route, monkeypatch):
+    monkeypatch.setattr("crawler.history.versions._MOST_FAILED_PAGES_IN_A_ROW", 2)
+    *broken, sound = interleaved(wiki, pages=5, versions=2)
+    site.inject(faults.status(502), route, when=lambda call: call.id != sound.id)
+
+    result = await export(history=True, concurrency=1)
+
+    assert {failure.page_id for failure in result.failures} == {page.id for page in broken}
+    assert repository.versions() == [(sound.id, 1), (sound.id, 2)]
+    repository.assert_sound()
+
+
+async def test_a_site_that_gives_no_versions_is_not_asked_for_every_page(
+    wiki, site, export, repository, monkeypatch
+):
+    monkeypatch.setattr("crawler.history.versions._MOST_FAILED_PAGES_IN_A_ROW", 2)
+    interleaved(wiki, pages=6, versions=2)
+    site.inject(faults.status(502), "versions")
+
+    result = await export(history=True, concurrency=1)
+
+    assert len(result.failures) == 6 and len({call.id for call in site.calls("versions")}) == 3
+    assert repository.files() == sorted(export.files)

@@ -212,13 +212,20 @@ async def test_old_versions_go_through_a_filter_that_encrypts(wiki, export, oute
     assert outer("status", "--porcelain", "export") == ""
 
 
-async def test_a_change_that_only_the_index_has_is_kept_aside(wiki, export, repository):
+@pytest.mark.parametrize("fails_first", [False, True])
+async def test_a_change_that_only_the_index_has_is_kept_aside(wiki, export, repository, fails_first):
     (page,) = interleaved(wiki, pages=1, versions=1)
     await export(history=True)
     path, exported = export.path(page), export.text(page)
     path.write_text(f"{exported}\nMy own words.\n")
     repository("add", path)
     path.write_text(exported)
+    if fails_first:
+        add_line(wiki, page)
+        (lock := export.root / f".git/{repository('symbolic-ref', 'HEAD').strip()}.lock").touch()
+        with pytest.raises(FolderError):
+            await export(history=True)
+        lock.unlink()
 
     result = await export(history=True)
 

@@ -90,3 +90,16 @@ class Edits:
     def _other_spelling(self, path: str) -> str | None:
         other = self._owned_by_fold.get(fold(path))
         return other if other and self._disk.same_file(path, other) else None
+
+
+def keep_staged(disk: Disk, path: str, content: bytes) -> str | None:
+    """Keep an edit that only Git's index has. Returns the warning, or None if there is a copy already."""
+    edits = disk.state_file("edits")
+    if any((run / path).is_file() and (run / path).read_bytes() == content for run in edits.glob("*")):
+        return None
+    copy = edits / f"{now().replace(':', '')}-staged" / path
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    copy.write_bytes(content)
+    message = f"{path} was edited in Git's index, and now follows the site again. The edit is kept in {copy}"
+    keep_warning(disk, message)
+    return message
