@@ -39,7 +39,7 @@ def open_repository(folder: Path, earlier: tuple[Repository, Log] | None = None)
         git = Git(folder)
         git.text("init", "--quiet")
         git.text("config", _MADE_SETTING, "true")
-        repository = Repository(git, git.text("symbolic-ref", "HEAD"), "")
+        repository = Repository(git, git.text("symbolic-ref", "HEAD"))
     log = earlier[1] if earlier and earlier[0].tip == repository.tip else read_log(repository)
     log.is_users |= not repository.tip and _MADE_SETTING not in repository.settings
     if not log.is_users:
@@ -156,8 +156,8 @@ class Committer:
                 session.commit(MOVE, moves)
             if changes:
                 session.commit(REWRITE, changes)
-        if changes and (tip := self._repository.tip):
-            self._log.rewrites.insert(0, tip)
+        if changes:
+            self._log.rewrites.insert(0, self._repository.git.text("rev-parse", self._repository.branch))
         if changes or moves:
             self._staged = self._repository.staged()
 

@@ -36,6 +36,7 @@ _PROBES = ("metadata.json", "index.md")
 # With --done, a stream that a kill cuts short commits nothing. At the usual depth of 50, compressing a large
 # directory's list anew would be a good part of the work.
 _IMPORT = ("fast-import", "--quiet", "--done", "--depth=200")
+_HEAD = re.compile(r"(.*)\n([0-9a-f]{40,})(?:\n(\S+))?", re.DOTALL | re.ASCII)
 _NEEDS_ESCAPE = re.compile(rb'["\\\x00-\x1f]')
 EXPORTER = "confluence-crawler <confluence-crawler@confluence.invalid>"
 
@@ -154,16 +155,13 @@ class Difference(NamedTuple):
 class Repository:
     """The branch that takes the commits. Paths start from the export folder."""
 
-    def __init__(self, git: Git, branch: str, prefix: str) -> None:
+    def __init__(self, git: Git, branch: str, prefix: str = "", tip: str | None = None) -> None:
         self.git = git
         self.branch = branch
         self.prefix = prefix
         """From the top of the repository to the folder, with a final slash unless it is empty."""
-
-    @cached_property
-    def tip(self) -> str | None:
-        """None before the branch's first commit."""
-        return self.git.answer("rev-parse", "--quiet", "--verify", self.branch)
+        self.tip = tip
+        """The last commit, if there is one: its id, or after a session's commits a name for it."""
 
     @cached_property
     def settings(self) -> dict[str, str]:
@@ -204,11 +202,14 @@ def find_repository(folder: Path) -> Repository | None:
     git = Git(next(each for each in (folder, *folder.parents) if os.path.isdir(each)))
     questions = ("--is-shallow-repository", "--show-toplevel", "--absolute-git-dir", "--show-prefix")
     try:
-        shallow, top, directory, prefix = git.text("rev-parse", *questions).split("\n", 3)
+        # The tip has no line before the first commit, and the branch none if a tag is called HEAD.
+        answer = git.text("rev-parse", *questions, "--revs-only", "HEAD", "--symbolic-full-name", "HEAD")
     except GitError as error:
         if "not a git repository (or any" in error.said:
             return None
         raise
+    place, tip, branch = match.groups() if (match := _HEAD.fullmatch(answer)) else (answer, None, None)
+    shallow, top, directory, prefix = place.split("\n", 3)
     probes = (str(folder / name) for name in _PROBES)
     if folder != Path(top) and all(git.answer("check-ignore", "--no-index", probe) for probe in probes):
         return None
@@ -222,8 +223,8 @@ def find_repository(folder: Path) -> Repository | None:
             f"The Git repository {top} is a shallow clone, so its log does not tell which versions it has. "
             "Run git fetch --unshallow there."
         )
-    if branch := git.answer("symbolic-ref", "--quiet", "HEAD"):
-        return Repository(git, branch, prefix)
+    if branch != "HEAD":
+        return Repository(git, branch or git.text("symbolic-ref", "HEAD"), prefix, tip)
     raise FolderError(f"The Git repository {top} is on no branch. Choose one with git switch, and run again.")
 
 
@@ -273,7 +274,7 @@ class Session:
         parts.append(_data(commit.message.encode(errors="replace")))
         if not self._has_commits:
             parts += [f"from {repository.tip}\n".encode()] if repository.tip else []
-            del repository.tip
+            repository.tip = f"{repository.branch}^0"
             self._has_commits = True
         for path, blob in sorted(files.items(), key=lambda file: file[1] is not None):
             name = _NEEDS_ESCAPE.sub(lambda m: b"\\%03o" % m[0][0], os.fsencode(repository.prefix + path))

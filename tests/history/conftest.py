@@ -6,6 +6,8 @@ from tests.history.repositories import Repository
 from tests.scenarios.conftest import export, site, wiki
 
 __all__ = ["export", "site", "wiki"]
+# Each spares Git a process or a wait for the disk.
+THRIFTY = {"fastimport.unpackLimit": "0", "maintenance.auto": "false", "core.fsync": "none"}
 
 
 @pytest.fixture
@@ -22,6 +24,11 @@ def git_without_settings(monkeypatch, tmp_path):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
+    monkeypatch.setenv("GIT_TEMPLATE_DIR", "")
+    monkeypatch.setenv("GIT_CONFIG_COUNT", str(len(THRIFTY)))
+    for number, (name, value) in enumerate(THRIFTY.items()):
+        monkeypatch.setenv(f"GIT_CONFIG_KEY_{number}", name)
+        monkeypatch.setenv(f"GIT_CONFIG_VALUE_{number}", value)
 
 
 @pytest.fixture

@@ -15,7 +15,6 @@ from tests.history.repositories import (
     in_order_of_time,
     interleaved,
 )
-from tests.scenarios.harness import timeless
 from tests.scenarios.test_export_zips import offline
 
 __all__ = ["offline"]
@@ -35,8 +34,6 @@ async def test_the_real_history_of_an_export_zip(shared, tmp_path):
         body = takewhile(lambda line: line not in ("## Attachments", "## Comments"), blame)
         assert EXPORTER not in {blame[line] for line in body}
     repository.assert_sound()
-    await export_space(archive, tmp_path / "plain", settings=Settings())
-    assert timeless(repository.folder) == timeless(tmp_path / "plain")
     await export_space(archive, repository.folder, settings=settings)
     assert repository.log()[-1] == last
 

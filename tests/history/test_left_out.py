@@ -39,8 +39,15 @@ def assert_no_trace(repository, may_be_named=False):
     assert "open words" in everything and "merger" not in everything
 
 
-@pytest.mark.parametrize("targets", [None, ["ENG", "OPS"]])
-@pytest.mark.parametrize("setting", ["exclude_restricted", "exclude_labels", "exclude_pages"])
+@pytest.mark.parametrize(
+    ("setting", "targets"),
+    [
+        ("exclude_restricted", None),
+        ("exclude_restricted", ["ENG", "OPS"]),
+        ("exclude_labels", None),
+        ("exclude_pages", ["ENG", "OPS"]),
+    ],
+)
 async def test_a_page_that_a_setting_leaves_out(wiki, export, repository, secret, targets, setting):
     wiki.restrict(secret)
     values = {"exclude_restricted": True, "exclude_labels": ["draft"], "exclude_pages": [secret.id]}

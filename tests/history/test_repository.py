@@ -55,6 +55,7 @@ async def test_an_ignored_folder_becomes_a_repository(wiki, export, outer, repos
 
 
 async def test_an_ignored_file_is_never_committed(wiki, site, export, outer):
+    (outer.folder / ".git/info").mkdir()
     (outer.folder / ".git/info/exclude").write_text("*.zip\npage-2*\n")
     one, _ = interleaved(wiki)
     wiki.attach(one, "big.zip")
@@ -78,6 +79,7 @@ async def test_two_exports_in_one_repository_each_have_their_history(wiki, expor
 
 
 async def test_hooks_settings_and_variables_change_nothing(wiki, export, outer, tmp_path, monkeypatch):
+    outer("update-ref", "refs/tags/HEAD", "HEAD")
     for name in ("reference-transaction", "post-index-change", "pre-commit"):
         hook = tmp_path / ".git/hooks" / name
         hook.parent.mkdir(exist_ok=True)
