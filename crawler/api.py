@@ -1,7 +1,7 @@
-"""What the command offers beside the public functions: `forget`, `spaces`, `validate` and `verify`."""
+"""What only the command offers: `detach`, `forget`, `spaces`, `validate` and `verify`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -9,7 +9,7 @@ from pathlib import Path
 from anyio.to_thread import run_sync
 
 from crawler.model import ListedSpace
-from crawler.result import Check, ExportResult, Verification
+from crawler.result import Check, Detachment, ExportResult, Verification
 from crawler.runs import IN_THE_CLEAR, Targets, locked_folder, open_run, split_targets
 from crawler.settings import Settings
 from crawler.sinks.folder.opening import remembered_profile
@@ -89,6 +89,13 @@ async def validate(targets: Targets | None = None, *, settings: Settings) -> lis
             return checks
 
     return await as_guest(check)
+
+
+async def detach(*, settings: Settings, on_listed: Callable[[Detachment], None]) -> Detachment:
+    """Make the folder an ordinary docs repository, offline. `on_listed` is called before any change."""
+    from crawler.sinks.folder.detaching import detach_folder
+
+    return await as_guest(lambda: run_sync(detach_folder, settings.output.dir, settings.crawl, on_listed))
 
 
 async def verify(output_dir: str | os.PathLike[str]) -> Verification:

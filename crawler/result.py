@@ -181,3 +181,40 @@ class Verification:
     """The last run did not finish; its journal was read with the manifest."""
     strays: tuple[str, ...] = ()
     """Files that an export wrote, but that the manifest does not name."""
+
+
+LeftoverKind = Literal[
+    "site_link",
+    "unresolved_link",
+    "skipped_file",
+    "note",
+    "too_large",
+    "failed",
+    "not_exported",
+    "withheld",
+    "archived",
+    "excluded",
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Leftover:
+    """Something that an export still needs Confluence for, or has left out."""
+
+    kind: LeftoverKind
+    detail: str
+    page_id: str
+    path: str = ""
+    """The page's file, if it has one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Detachment:
+    """What `detach` found."""
+
+    output_dir: str
+    dry_run: bool
+    already_detached: bool
+    leftovers: tuple[Leftover, ...]
+    copies: tuple[str, ...]
+    """The directories in which exports have set aside files that someone edited."""

@@ -45,6 +45,13 @@ COMMANDS = (
     Command("stream", "[URL ...]", "Print pages and removals as JSON lines"),
     Command("forget", "TARGET ...", "Take a space or page out of the folder, offline"),
     Command(
+        "detach",
+        "",
+        "Make the folder an ordinary docs repository, offline",
+        most=0,
+        miscounted="detach takes no URL; name the folder with --output.",
+    ),
+    Command(
         "spaces",
         "[URL]",
         "List the site's spaces",

@@ -37,7 +37,7 @@ _STANDARD_ERROR = 2
 
 
 async def export(invocation: Invocation) -> int:
-    settings, targets = _load_settings(invocation), _targets_of(invocation)
+    settings, targets = load_settings(invocation), _targets_of(invocation)
     _require_settings(invocation, settings, targets)
     try:
         with progress_for(invocation) as progress:
@@ -60,7 +60,7 @@ def _exit_code(result: ExportResult, *, strict: bool) -> int:
 
 
 async def stream(invocation: Invocation) -> int:
-    settings, targets = _load_settings(invocation), _targets_of(invocation)
+    settings, targets = load_settings(invocation), _targets_of(invocation)
     _require_settings(invocation, settings, targets)
     async with stream_pages(targets, state=invocation.state, settings=settings) as items:
         async for item in items:
@@ -81,7 +81,7 @@ def _line_of(item: Item) -> dict[str, Any]:
 
 
 async def page(invocation: Invocation) -> int:
-    settings = _load_settings(invocation)
+    settings = load_settings(invocation)
     _require_settings(invocation, settings, list(invocation.operands))
     page = await fetch_page(
         invocation.operands[0], settings, on_event=partial(_log_warning, invocation.as_json)
@@ -110,13 +110,13 @@ async def forget(invocation: Invocation) -> int:
     # Never the configured targets: a slip must not empty the folder.
     if not (targets := _targets_of(invocation)):
         raise SettingsError("forget needs a target: a space key, or the URL or id of a page.")
-    result = await api.forget(targets, settings=_load_settings(invocation))
+    result = await api.forget(targets, settings=load_settings(invocation))
     print_outcome(invocation, result.to_dict, summary.of_forgetting(result), all_well=not result.warnings)
     return 0
 
 
 async def spaces(invocation: Invocation) -> int:
-    settings = _load_settings(invocation)
+    settings = load_settings(invocation)
     _require_settings(invocation, settings, list(invocation.operands), needs_target=False)
     rows = [
         {"key": each.space.key, "name": each.space.name, "type": each.type, "status": each.status}
@@ -136,7 +136,7 @@ def _table(rows: list[dict[str, str]]) -> list[str]:
 
 
 async def validate(invocation: Invocation) -> int:
-    settings, targets = _load_settings(invocation), _targets_of(invocation)
+    settings, targets = load_settings(invocation), _targets_of(invocation)
     _require_settings(invocation, settings, targets)
     checks = await api.validate(targets, settings=settings)
     outcomes = {check.outcome for check in checks}
@@ -147,7 +147,7 @@ async def validate(invocation: Invocation) -> int:
 
 
 async def verify(invocation: Invocation) -> int:
-    folder = _load_settings(invocation).output.dir
+    folder = load_settings(invocation).output.dir
     found = await api.verify(folder)
     ok = not (found.damage or found.strays)
     lines = summary.of_verification(found, folder)
@@ -157,7 +157,7 @@ async def verify(invocation: Invocation) -> int:
     return 0 if ok else INCOMPLETE
 
 
-def _load_settings(invocation: Invocation) -> Settings:
+def load_settings(invocation: Invocation) -> Settings:
     settings = Settings.load(invocation.config, **invocation.overrides)
     # With -qq, another program's variable must not cause a mail every night.
     for note in settings.misnamed if invocation.silent else settings.notes:

@@ -30,7 +30,7 @@ def run(invocation: Invocation) -> int:
         try:
             # Imported with the signal handlers in place: this is most of the start-up time.
             with _without_garbage_collection():
-                module = "convert" if invocation.command == "convert" else "commands"
+                module = invocation.command if invocation.command in ("convert", "detach") else "commands"
                 command = getattr(import_module(f"crawler.cli.{module}"), invocation.command)
             return interrupts.run(partial(command, invocation))
         except CrawlerError as error:

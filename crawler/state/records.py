@@ -204,4 +204,6 @@ class Manifest(RunTimes, kw_only=True):
     """The first hash of each file that is written once and then belongs to the user, by path."""
     containers: dict[str, ContainerRecord] = field(default_factory=dict)
     withheld: dict[str, WithheldRecord] = field(default_factory=dict)
+    left_out: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By space id and page id: the setting that keeps out a page which is not among the `withheld`."""
     pages: dict[str, PageRecord] = field(default_factory=dict)

@@ -27,6 +27,8 @@ class Snapshot(Struct, frozen=True):
     """Markdown files that no record names, with the id of the page that each holds, or an empty one."""
     changed_at: str = ""
     """When the last run that changed anything began, if that is known."""
+    left_out: Mapping[str, dict[str, str]] = field(default_factory=dict)
+    """As in the manifest."""
 
     def record(self, node_id: str) -> Record | None:
         return self.pages.get(node_id) or self.containers.get(node_id)

@@ -75,7 +75,7 @@ def commit_input(outcomes: Outcomes, *, had_failures: bool) -> CommitInput:
 
 def _snapshot(outcomes: Outcomes) -> Snapshot:
     site_map, previous = outcomes.site_map, outcomes.previous
-    members, targets = site_map.members, site_map.targets
+    members, targets, left_out = site_map.members, site_map.targets, site_map.selection.all_left_out
     pages = {
         key: _final_record(record, outcomes)
         for key in members
@@ -92,6 +92,7 @@ def _snapshot(outcomes: Outcomes) -> Snapshot:
             if outcomes.shows(key)
         },
         withheld=site_map.selection.withheld,
+        left_out={s.id: left_out[s.id] for s in site_map.tree.spaces if s.id in left_out},
         failed_ids={*outcomes.failed, *still_failed},
         seed_ids=tuple(key for key in seeds if key in pages and members[key].is_seed),
     )

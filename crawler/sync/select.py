@@ -63,6 +63,8 @@ class Selection(Struct, frozen=True):
     access: AccessTree
     left_out: dict[str, str] = field(default_factory=dict)
     """By page inside the targets: the setting that excludes it."""
+    all_left_out: dict[str, dict[str, str]] = field(default_factory=dict)
+    """As the manifest has it: with those of other runs, by space, and without the `withheld`."""
     withheld: dict[str, WithheldRecord] = field(default_factory=dict)
     """What this run or an earlier one left out because it is, or may be, restricted."""
     hides_withheld: bool = False
@@ -147,13 +149,18 @@ class _Selector:
             if key not in self._members and key not in self._left_out and (member := self._kept(record)):
                 self._members[key] = member
         verdict = self._guard_deletion()
-        left_out = {key: why for key, why in inventory.unlisted.items() if key not in self._members}
+        left_out = {
+            key: "CRAWLER_BLOGPOSTS" if node.kind == "blogpost" else "CRAWLER_ARCHIVED"
+            for key, node in inventory.unlisted.items()
+            if key not in self._members
+        }
         left_out |= {key: why for key, why in self._left_out.items() if inventory.nodes[key].has_body}
         return Selection(
             members=self._members,
             access=self._access,
             surroundings=self._surroundings,
             left_out=left_out,
+            all_left_out=self._all_left_out(left_out),
             withheld=dict(sorted(self._all_withheld())),
             hides_withheld=self._crawl.exclude_restricted,
             banned_ids=self._banned,
@@ -295,6 +302,23 @@ class _Selector:
                 and self._other_targets(record)
             ):
                 yield key, record
+
+    def _all_left_out(self, left_out: dict[str, str]) -> dict[str, dict[str, str]]:
+        inventory = self._inventory
+        whole = {space.id for space in inventory.targets.spaces}
+        pages = [
+            (space_id, key, why)
+            for space_id, of_space in self._previous.left_out.items()
+            for key, why in of_space.items()
+            if space_id not in whole and key not in left_out
+        ]
+        for key, why in left_out.items():
+            pages.append(((inventory.unlisted.get(key) or inventory.nodes[key]).space_id, key, why))
+        by_space: dict[str, dict[str, str]] = {}
+        for space_id, key, why in sorted(pages):
+            if key not in self._members and key not in self._withheld:
+                by_space.setdefault(space_id, {})[key] = why
+        return by_space
 
     def _places_matter(self) -> bool:
         return bool(self._inventory.targets.roots or self._crawl.exclude_pages or self._crawl.follow_children)

@@ -186,6 +186,7 @@ class FolderState:
             pages=manifest.pages if self.pages == manifest.pages else dict(self.pages),
             containers=manifest.containers,
             withheld=manifest.withheld,
+            left_out=manifest.left_out,
             failed_ids=frozenset(manifest.failed_page_ids),
             seed_ids=manifest.seed_page_ids,
             changed_at=manifest.crawl_started_at,

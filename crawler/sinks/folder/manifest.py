@@ -111,6 +111,7 @@ def next_manifest(
         starters=starters,
         containers=dict(snapshot.containers),
         withheld=dict(snapshot.withheld),
+        left_out=dict(snapshot.left_out),
         pages=dict(snapshot.pages),
     )
     held = {space.id: space for space in previous.spaces}
@@ -136,7 +137,7 @@ def encode_manifest(manifest: Manifest) -> Iterator[bytes]:
     encode = msgspec.json.encode
     head = {"format_version": manifest.format_version, **asdict(manifest)}
     del head["pages"]
-    for optional in ("withheld", "redirects", "unfinished", "part_of_site"):
+    for optional in ("withheld", "left_out", "redirects", "unfinished", "part_of_site"):
         if not head[optional]:
             del head[optional]
     yield msgspec.json.format(encode({key: value for key, value in head.items() if value not in ("", None)}))[

@@ -21,6 +21,7 @@ from crawler.sinks.folder.profiles import ROOTS, Profile, profile_named
 from crawler.state.records import Manifest
 
 T = TypeVar("T")
+DETACHED = ".detached"
 _FRONT_MATTER_BYTES = 65536
 
 
@@ -42,10 +43,12 @@ async def holding(acquire: Callable[[ExitStack], T]) -> AsyncIterator[T]:
             await run_sync(held.close)
 
 
-def lock_folder(root: Path, crawl: CrawlSettings, held: ExitStack) -> Disk:
+def lock_folder(root: Path, crawl: CrawlSettings, held: ExitStack, *, even_if_detached: bool = False) -> Disk:
     """Blocking. A dry run creates nothing, and so takes no lock."""
     with explained(root):
         disk = Disk(root)
+        if not even_if_detached:
+            refuse_detached(disk.root)
         if crawl.dry_run:
             return disk
         lock_file = disk.state_file("lock")
@@ -109,6 +112,15 @@ def set_manifest_aside(disk: Disk) -> None:
     copy = disk.state_file("metadata.damaged.json")
     copy.parent.mkdir(parents=True, exist_ok=True)
     os.replace(disk.root / MANIFEST, copy)
+
+
+def refuse_detached(root: Path) -> None:
+    """Blocking."""
+    if (root / DETACHED).exists():
+        raise SettingsError(
+            f"{root} was detached: its pages are edited there now, and it is no longer an export. "
+            "Choose another folder with --output (CRAWLER_OUTPUT_DIR)."
+        )
 
 
 def refuse_part_of_site(root: Path, manifest: Manifest) -> None:

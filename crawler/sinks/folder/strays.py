@@ -33,7 +33,7 @@ class Stray(NamedTuple):
 def find_strays(disk: Disk, site: str, owned: Collection[str], known_ids: Container[str]) -> list[Stray]:
     """A page is known by its front matter, and an attachment by the id of such a page or a known one."""
     pages, files = [], []
-    for directory, name in _walk(str(disk.root)):
+    for directory, name in visible_files(str(disk.root)):
         if (path := directory + name) in owned:
             continue
         if directory in _ATTACHMENT_DIRECTORIES and (match := _ATTACHMENT_NAME.match(name)):
@@ -49,7 +49,7 @@ def find_strays(disk: Disk, site: str, owned: Collection[str], known_ids: Contai
 def other_pages(disk: Disk, site: str, state: FolderState) -> dict[str, str]:
     """As `Snapshot.other_paths`. A page keeps its name by this even when the manifest is lost."""
     current = {*state.generated, *(page.local_path for page in state.pages.values())}
-    paths = (directory + name for directory, name in _walk(str(disk.root)) if name.endswith(".md"))
+    paths = (directory + name for directory, name in visible_files(str(disk.root)) if name.endswith(".md"))
     pages = {path: _as_page(disk, site, path) for path in paths if path not in current}
     return {path: page.page_id if page else "" for path, page in pages.items()}
 
@@ -98,7 +98,7 @@ def _has_our_name(path: str, opening: re.Match[str]) -> bool:
     return any(is_name_for(name, native_slug(str(title), length)) for length in TITLE_SLUG_LENGTHS)
 
 
-def _walk(root: str) -> Iterator[tuple[str, str]]:
+def visible_files(root: str) -> Iterator[tuple[str, str]]:
     """Each visible file, as its directory and its name. Another export below this one is left alone."""
     for top, directories, names in os.walk(root):
         check_cancelled()

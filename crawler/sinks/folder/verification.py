@@ -10,6 +10,7 @@ from crawler.result import Verification
 from crawler.sinks.folder.disk import Disk, explained
 from crawler.sinks.folder.journal import FolderState, Journal
 from crawler.sinks.folder.manifest import MANIFEST, DamagedManifestError, read_manifest
+from crawler.sinks.folder.opening import refuse_detached
 from crawler.sinks.folder.profiles import profile_named
 from crawler.sinks.folder.space_directories import space_disk
 from crawler.sinks.folder.strays import find_strays
@@ -22,6 +23,7 @@ def is_export(disk: Disk) -> bool:
 
 def require_export(root: Path) -> None:
     with explained(root):
+        refuse_detached(root)
         if not is_export(Disk(root)):
             raise SettingsError(
                 f"{root} has no {MANIFEST}. Name an export folder with --output (CRAWLER_OUTPUT_DIR)."

@@ -41,8 +41,8 @@ class Inventory(Struct, frozen=True):
     """By node: the targets of this run that take it in."""
     excluded_ids: Set[str] = frozenset()
     """The wanted nodes that lie in a subtree of `exclude_pages`."""
-    unlisted: Mapping[str, str] = field(default_factory=dict)
-    """By archived page or blog post inside the targets: the setting that keeps it off the listings."""
+    unlisted: Mapping[str, Node] = field(default_factory=dict)
+    """The archived pages and blog posts inside the targets that a setting keeps off the listings."""
     previously_inside: Set[str] = frozenset()
     """What the export already holds inside the targets. Only this can be removed."""
     skipped_ids: Set[str] = frozenset()

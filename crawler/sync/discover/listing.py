@@ -227,8 +227,8 @@ def _subtrees(root_ids: Collection[str], nodes: Mapping[str, Node], among: Colle
 
 async def find_unlisted(
     source: Source, explorer: Explorer, targets: Targets, linked: Iterable[Node], crawl: CrawlSettings
-) -> dict[str, str]:
-    """By page inside the targets: the setting. `linked` are those that a link crawl passed over."""
+) -> dict[str, Node]:
+    """What a setting keeps off the listings, by id. `linked` are those that a link crawl passed over."""
     whole, root_ids = {space.id for space in targets.spaces}, {root.id for root in targets.roots}
     found = list(linked)
     for space_id in sorted({*whole, *(root.space_id for root in targets.roots)}):
@@ -241,4 +241,4 @@ async def find_unlisted(
             known = explorer.nodes | {node.id: node for node in nodes}
             nodes = [node for node in nodes if any(above.id in root_ids for above in ancestors(node, known))]
         found += nodes
-    return {node.id: "CRAWLER_BLOGPOSTS" if node.kind == "blogpost" else "CRAWLER_ARCHIVED" for node in found}
+    return {node.id: node for node in found}

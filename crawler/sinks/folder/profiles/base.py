@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import Protocol, Self
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -56,6 +56,11 @@ class Contents(Struct, frozen=True):
         return [item for listing in ordered for item in _space_items(listing, is_alone=len(ordered) == 1)]
 
 
+class ReadFile(Protocol):
+    def __call__(self, path: str, *, if_unedited: bool = False) -> str | None:
+        """The text of a file in the folder; None if there is no such file."""
+
+
 class Profile(Struct, frozen=True):
     name: str
     layout: FlatLayout
@@ -68,6 +73,8 @@ class Profile(Struct, frozen=True):
     """Files that are written if absent and then belong to the user, by path."""
     git_ignore: str = ""
     """The .gitignore for a folder that has none."""
+    theme_directories: tuple[str, str] = ("", "")
+    """Where its templates lie while exports rewrite them, and once the folder is detached."""
     redirects: bool = False
     largest_page: int | None = None
     largest_attachment: int | None = None
@@ -87,6 +94,10 @@ class Profile(Struct, frozen=True):
         In a whole site this is asked for the root, and for each space with `layout.above` set.
         """
         return {}
+
+    def detached_files(self, read: ReadFile) -> Iterator[tuple[str, str | None]]:
+        """What `detach` writes, or with None removes. It may stop after any of them, and ask again."""
+        return iter(())
 
     def shows_title(self, path: str, text: str, title: str) -> bool:
         """Whether the page's reader finds its title without front matter. `text` is what follows that."""

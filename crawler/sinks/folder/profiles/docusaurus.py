@@ -1,26 +1,34 @@
 """A Docusaurus site: our settings in one folder, which the user's `docusaurus.config.js` builds on."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import unquote
 
 from crawler.markdown import MDX
 from crawler.sinks.folder.layouts import NestedLayout
-from crawler.sinks.folder.profiles.base import Contents, FrontMatter, Profile, TreeItem, bundled_files
+from crawler.sinks.folder.profiles.base import (
+    Contents,
+    FrontMatter,
+    Profile,
+    ReadFile,
+    TreeItem,
+    bundled_files,
+)
 from crawler.sinks.folder.redirects import redirect_pages
 from crawler.state.records import PageRecord
 
 _GENERATED = "docusaurus.generated"
+_DETACHED = "docusaurus-theme"
 _STARTER = "package.json"
 # The bundler reads these in a path as its own syntax. Names that differ only so are never both given.
 _BUNDLER_SYNTAX = str.maketrans("!#", "！＃")
 _CONFIG = f"""\
 // Yours to change: no export rewrites this file. It builds on {_GENERATED}/, which every export does.
-const exported = require('./{_GENERATED}/config.js');
+const base = require('./{_GENERATED}/config.js');
 
 module.exports = async () => ({{
-  ...(await exported()),
+  ...(await base()),
   url: 'https://docs.example.com',
   baseUrl: '/',
 }});
@@ -52,6 +60,16 @@ class _Docusaurus(Profile, frozen=True):
         }
         return {f"{_GENERATED}/{name}": text for name, text in files.items() if name != _STARTER}
 
+    def detached_files(self, read: ReadFile) -> Iterator[tuple[str, str | None]]:
+        for name in (f"docusaurus.config.{ending}" for ending in ("js", "cjs", "mjs", "ts")):
+            if config := read(name):
+                config = config.replace(_CONFIG.splitlines(keepends=True)[0], "")
+                yield name, config.replace(_GENERATED, _DETACHED)
+        # A site with a home page does not show the list of all pages.
+        site = read(f"{_GENERATED}/site.json", if_unedited=True)
+        if site and json.loads(site)["home"] and read(self.layout.index, if_unedited=True):
+            yield self.layout.index, None
+
 
 def _doc_id(href: str) -> str:
     return unquote(href).removesuffix(".md")
@@ -68,6 +86,7 @@ PROFILE = _Docusaurus(
     MDX,
     publishes=True,
     lists_every_page=True,
+    theme_directories=(_GENERATED, _DETACHED),
     starters={"docusaurus.config.js": _CONFIG, _STARTER: bundled_files("docusaurus")[_STARTER]},
     git_ignore="# What `npm install` and `npm run build` make.\n/node_modules/\n/.docusaurus/\n/build/\n",
 )

@@ -8,14 +8,28 @@ from urllib.parse import unquote
 
 from crawler.markdown import MKDOCS, MKDOCS_EXTENSIONS, yaml_string
 from crawler.sinks.folder.layouts import NestedLayout
-from crawler.sinks.folder.profiles.base import Contents, FrontMatter, Profile, TreeItem, bundled_files
+from crawler.sinks.folder.profiles.base import (
+    Contents,
+    FrontMatter,
+    Profile,
+    ReadFile,
+    TreeItem,
+    bundled_files,
+)
 from crawler.sinks.folder.redirects import page_address, portable, redirect_pages, refresh_tag
 from crawler.state.records import PageRecord
 
 _GENERATED = "mkdocs.generated"
+_DETACHED = "mkdocs-theme"
+_INHERITED = "mkdocs.base.yml"
 # Every page holds the sidebar, so with the whole tree in it a site grows as the square of its pages.
 _MAX_PAGES_IN_SIDEBAR = 500
 _HTML_MARKUP = re.compile(r"<|&(?=#?\w+;)")
+_FRONT_PAGE = "---\nsearch:\n  exclude: true\n---\n\n"
+_INHERIT = re.compile(rf"""^INHERIT: *["']?(?:\./)?{_GENERATED}\.yml.*\n?""", re.MULTILINE)
+_ABOUT_EXPORTS = re.compile(r"^# (?:Yours to change|If you add `hooks`|Rewritten by every).*\n", re.MULTILINE)
+# A key at the top of a YAML file, with the comments above it and all that is indented below.
+_SETTING = re.compile(r"""^(?:#.*\n)*["']?(\w+)["']? *:.*\n?(?:[ \t\r-].*\n?|\n)*""", re.MULTILINE)
 
 _STARTER = f"""\
 # Yours to change: no export rewrites this file. What you set here overrides the inherited one.
@@ -72,7 +86,7 @@ class _MkDocs(Profile, frozen=True):
         """The front page sends its reader on to the home page, whose own path must stay."""
         if contents.home and not self.layout.above:
             tag = refresh_tag(page_address(unquote(contents.home)))
-            index = f"---\nsearch:\n  exclude: true\n---\n\n{index}\n{tag}\n"
+            index = f"{_FRONT_PAGE}{index}\n{tag}\n"
         return super().with_own_files(index, contents)
 
     def own_files(self, contents: Contents) -> Mapping[str, str]:
@@ -95,6 +109,21 @@ class _MkDocs(Profile, frozen=True):
             **self._redirects(contents),
         }
 
+    def detached_files(self, read: ReadFile) -> Iterator[tuple[str, str | None]]:
+        own, ours = read("mkdocs.yml") or _STARTER, read(f"{_GENERATED}.yml")
+        if ours and _INHERIT.search(own):
+            yield from _merged(own, ours)
+        elif ours and _GENERATED in own:
+            yield _INHERITED, _unmarked(ours)
+            yield "mkdocs.yml", _unmarked(own)
+        yield f"{_GENERATED}.yml", None
+        # Its list of all pages would break the build as soon as one of them is moved.
+        index = read(self.layout.index, if_unedited=True) or ""
+        if index.startswith(_FRONT_PAGE):
+            lines = index.removeprefix(_FRONT_PAGE).splitlines()
+            home = next(line for line in lines if line.startswith("- "))
+            yield self.layout.index, f"{_FRONT_PAGE}{lines[0]}\n\n{home}\n\n{lines[-1]}\n"
+
     def _redirects(self, contents: Contents) -> dict[str, str]:
         """Zensical can only copy files. The hooks add those whose names not every system can hold."""
         pages = redirect_pages(contents.addresses, self.layout.root)
@@ -104,6 +133,25 @@ class _MkDocs(Profile, frozen=True):
                 json.dumps(pages, ensure_ascii=False, indent=1) + "\n"
             )
         return files
+
+
+def _merged(own: str, ours: str) -> Iterator[tuple[str, str]]:
+    """Our settings join the user's. Only a mapping that both have is still inherited, and so merged."""
+    keys = {match[1] for match in _SETTING.finditer(own)}
+    settings = {match[1]: match[0] for match in _SETTING.finditer(_unmarked(ours))}
+    shared = "".join(
+        settings.get(key, "") for key in ("theme", "markdown_extensions", "extra") if key in keys
+    )
+    if shared:
+        yield _INHERITED, shared
+    own = _unmarked(own if shared else _INHERIT.sub("", own)).rstrip()
+    added = "".join(text for key, text in settings.items() if key not in keys)
+    yield "mkdocs.yml", f"{own}\n\n{added}" if own else added
+
+
+def _unmarked(settings: str) -> str:
+    settings = _ABOUT_EXPORTS.sub("", settings).replace(f"{_GENERATED}.yml", _INHERITED)
+    return settings.replace(f"{_GENERATED}/", f"{_DETACHED}/")
 
 
 def _nav(items: Sequence[TreeItem], indent: str) -> Iterator[str]:
@@ -137,6 +185,7 @@ PROFILE = _MkDocs(
     MKDOCS,
     publishes=True,
     lists_every_page=True,
+    theme_directories=(_GENERATED, _DETACHED),
     starters={"mkdocs.yml": _STARTER},
     git_ignore="# What `mkdocs build` makes.\n/site/\n",
 )
