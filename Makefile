@@ -15,9 +15,10 @@ $(INSTALLED): pyproject.toml
 test: install
 	$(BIN)/python -m pytest -q -n auto --dist worksteal
 
+# Needs Node.js 20 or later. The tests in a browser are skipped unless Chromium is on PATH.
 sites: install
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[sites]'
-	$(BIN)/python -m pytest -q tests/sites $(ARGS)
+	$(BIN)/python -m pytest -q -n 2 --dist loadgroup tests/sites $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

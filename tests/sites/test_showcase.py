@@ -99,7 +99,7 @@ async def test_the_sidebar_has_confluences_order(built):
 async def test_diagrams_formulas_and_images_are_drawn(built, width):
     async with browsing(built.site, width) as (tab, outside):
         await tab.goto(built.address("Gallery"))
-        await expect(tab.locator("svg.flowchart")).to_contain_text("Depot", timeout=60_000)
+        await expect(tab.locator("svg", has_text="Depot")).to_be_visible(timeout=30_000)
         await expect(tab.locator(".katex")).to_have_count(2)
         await expect(tab.locator("table", has_text="Owner").locator("thead")).to_be_hidden()
         for name, pixels in (("chart.png", 200), ("box.svg", 90)):
