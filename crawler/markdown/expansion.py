@@ -389,7 +389,7 @@ def _is_variant(macro: Macro | None) -> bool:
 
 
 def _is_picture(node: Node) -> bool:
-    return type(node) is tree.Media and node.shown
+    return node.shown if type(node) is tree.Media else type(node) is Macro and node.name in ("img", "image")
 
 
 def _on_one_line(node: Node) -> Node:

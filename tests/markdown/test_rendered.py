@@ -51,7 +51,7 @@ TWINS = {
         macro("panel", P, title="Box"),
     ),
     "purple note": (
-        f'<div class="panel" style="background-color: #EAE6FF;border-color: #998DD9;">{P}</div>',
+        f'<div class="panel" style="background-color: #EAE6FF;">{P}</div>',
         '<ac:adf-node type="panel"><ac:adf-attribute key="panel-type">note</ac:adf-attribute>'
         f"<ac:adf-content>{P}</ac:adf-content></ac:adf-node>",
     ),
@@ -106,6 +106,31 @@ TWINS = {
         '<span class="aui-lozenge issue-placeholder">STATUS</span></span>',
         '<a href="https://j.example/browse/A-1">A-1</a>',
     ),
+    "a macro that is not installed": (
+        '<img src="plugins/servlet/confluence/placeholder/unknown-macro?name=poll&amp;version=2">',
+        macro("poll"),
+    ),
+    "an app's message": (
+        f'<div class="aui-message aui-message-warning"><p class="title">Mind</p>{P}</div>',
+        macro("auimessage", P, title="Mind", type="warning"),
+    ),
+    "tabs": (
+        '<div class="aui-tabs"><ul class="tabs-menu"><li><a href="#a">A</a></li><li>B</li></ul>'
+        f'<div class="tabs-pane">{P}</div> <div class="tabs-pane" style="display:none">{P}</div></div>',
+        macro("ui-tab", P, title="A") + macro("ui-tab", P, title="B"),
+    ),
+    "math and diagrams": (
+        '<p>So <span class="MathJax_Preview">x2</span><script type="math/tex">x^2</script></p>'
+        '<div class="mermaid">\n  graph TD\n   A--&gt;B</div>',
+        f"<p>So {macro('mathinline', text='x^2')}</p>" + macro("mermaid", text="graph TD\n A-->B"),
+    ),
+    "icons, controls and links to nothing": (
+        '<p><img src="images/icons/docs_16.gif" alt="Page"><a class="unresolved" href="#">Gone</a></p>'
+        '<div class="update-item-meta">By Ann<span class="separator"> • </span>'
+        '<a class="changes-link" href="/diff">view change</a></div>',
+        "<p>Gone</p><p>By Ann</p>",
+    ),
+    "a list for each item": ("<ul><li>a</li></ul> <ul><li>b</li></ul>", "<ul><li>a</li><li>b</li></ul>"),
     "elements that close themselves": ('<iframe class="hidden"/><a name=""/><div class="hidden"/>' + P, P),
 }
 

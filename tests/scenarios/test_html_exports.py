@@ -99,6 +99,7 @@ async def test_the_tree_links_files_and_comments(offline, tmp_path):
         ("10", "11", "12", "13"), 0
     )
     home, sowing = offline.text("home_10.md"), offline.text("*_11.md")
+    assert "\nversion: 0\n" in home
     assert (
         "[plan](anns-plan_12.md#first-step) [pasted](stray_13.md) ![map.png](attachments/10_map.png)" in home
     )

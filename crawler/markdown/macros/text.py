@@ -17,6 +17,7 @@ from crawler.markdown.readers import structure
 from crawler.markdown.readers.emoji import emoji_text
 from crawler.markdown.readers.structure import sign_of
 from crawler.markdown.resolver import PageRef
+from crawler.markdown.tidying import NO_BREAK
 from crawler.markdown.tree import CodeBlock, Item, ItemList, Macro, Node, PanelType, Target, Text, titled
 
 _BAR = re.compile(r"(?<!\\)\|")
@@ -147,7 +148,7 @@ def status(macro: Macro, expansion: Expansion) -> Sequence[Node]:
     sign = sign_of(colour)
     # In a heading, the space would become a second dash in the fragment, which links do not expect.
     gap = " " if sign and not expansion.in_heading else ""
-    words = Text(macro.get("title") or colour.upper(), tree.CODE)
+    words = Text(macro.get("title").replace(NO_BREAK, " ") or colour.upper(), tree.CODE)
     return [Text(sign + gap), words, *macro.body] if sign else [words, *macro.body]
 
 

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, lru_cache
 from itertools import accumulate, dropwhile
+from textwrap import dedent
 from typing import cast
 from urllib.parse import parse_qs, unquote
 
@@ -57,6 +58,9 @@ _BRUSH = re.compile(r"brush:\s*([^;\s]+)")
 _SURELY_JAVA = re.compile(r"^(?:import|package) [a-z]+\.[\w.*]+;|System\.out\.|void main\(String", re.M)
 _APP_MACRO = re.compile(r"__([\w.-]*[a-zA-Z])")
 _SIGNED_MEDIA = re.compile(r"https://api\.media\.atlassian\.com/.*[?&]token=")
+_THEME_ICON = re.compile(r"^/?images/icons/(?!emoticons/)")
+_NO_MACRO = re.compile(r"/placeholder/(?:unknown-macro|error)")
+"""The picture that stands for a macro which is not installed, or has failed."""
 _NOT_EXPORTED = "We don't have a way to export this macro."
 """Cloud puts it in a bare `div`, so there is nothing else to know it by."""
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
@@ -70,6 +74,7 @@ _UNSEEN_CLASSES = frozenset(
     # Around Jira's tables, and around lists of pages and of updates.
     | {"refresh-macro", "refresh-action-group", "refresh-action", "jim-sortable-dark-layout", "label-details"}
     | {"more-link-container", "update-item-icon", "update-item-profile", "userLogoLink", "userLogo"}
+    | {"rendericon", "MathJax_Preview"}
     | {"search-macro", "create-from-template-button", "plugin_pagetree_search", "gliffy-chrome-container"}
 )
 _PANELS = {
@@ -175,6 +180,13 @@ def _child(node: LexborNode, *classes: str) -> LexborNode | None:
     return next((c for c in node.iter() if not {*classes}.isdisjoint(c.attrs.sget("class").split())), None)
 
 
+def _next_plain_list(node: LexborNode) -> LexborNode | None:
+    following = node.next
+    while following and (following.text_content or "").isspace():
+        following = following.next
+    return following if following and following.tag == "ul" and not following.attributes else None
+
+
 def _is_hidden(attrs: Attributes) -> bool:
     """For good, and not only until its tab is chosen."""
     is_hidden = (
@@ -263,7 +275,16 @@ class _Restorer:
         return [Element("pre", attrs, content)]
 
     def script(self, node: LexborNode, attrs: Attributes) -> Content:
-        return [_code(node)] if attrs.get("type") == "syntaxhighlighter" else []
+        kind = attrs.get("type", "")
+        if kind.startswith("math/tex"):
+            return [_macro("mathblock" if "display" in kind else "mathinline", body=node.text())]
+        return [_code(node)] if kind == "syntaxhighlighter" else []
+
+    def mermaid(self, node: LexborNode, attrs: Attributes) -> Content:
+        """Its source, unless a script has already drawn it."""
+        if node.css_first("svg, img"):
+            return self.content(node)
+        return [_macro("mermaid", source=dedent(node.text()))]
 
     def message(self, node: LexborNode, attrs: Attributes) -> Content:
         name = next((_PANELS[each] for each in _classes(attrs) if each in _PANELS), "info")
@@ -273,13 +294,36 @@ class _Restorer:
         title = _child(node, "title")
         return [_macro(name, self.content(node, but=title), title=words(title))]
 
+    def app_message(self, node: LexborNode, attrs: Attributes) -> Content:
+        kind, title = re.search("error|warning|success|hint|info", attrs["class"]), _child(node, "title")
+        body = self.content(node, but=title)
+        return [_macro("auimessage", body, title=words(title), type=kind[0] if kind else "")]
+
+    def tabs(self, node: LexborNode, attrs: Attributes) -> Content:
+        """A menu of titles, and then a pane for each."""
+        menu = _child(node, "tabs-menu")
+        titles = [words(item) for item in menu.iter()] if menu else []
+        content = self.content(node, but=menu)
+        panes = [e for e in content if isinstance(e, Element) and "tabs-pane" in e.get("class").split()]
+        if len(panes) != len(titles):
+            return [Element("div", {}, self.content(menu)), Element("div", {}, content)]
+        for pane, title in zip(panes, titles, strict=True):
+            pane.children = [_macro("tab", pane.children, title=title)]
+        return [Element("div", {}, content)]
+
+    def update(self, node: LexborNode, attrs: Attributes) -> Content:
+        """Who changed a page and when, without the link to the difference."""
+        for control in node.css(".separator:has(+ .changes-link), .changes-link"):
+            control.decompose()
+        return [Element("div", {}, self.content(node))]
+
     def panel(self, node: LexborNode, attrs: Attributes) -> Content:
         if "code" in _classes(attrs):
             return self.code_panel(node, attrs)
         header = _child(node, "panelHeader")
         body = self.content(node, but=header)
-        # The colour of its border is all that tells Cloud's purple note from a panel in a chosen colour.
-        if "#998dd9" in attrs.get("style", "").lower() and not header:
+        # Only its colour tells Cloud's purple note from any other panel.
+        if "#eae6ff" in attrs.get("style", "").lower() and not header:
             return [_adf("panel", body, panelType="note")]
         return [_macro("panel", body, title=words(header))]
 
@@ -306,6 +350,8 @@ class _Restorer:
                 content.append(f" {summary}")
             if status := node.css_first(".aui-lozenge"):
                 content += [" ", *self._element(status)]
+            elif old_status := words(node.css_first(".jira-status")):
+                content += [" ", _macro("status", title=old_status)]
         return content
 
     def jira_error(self, node: LexborNode, attrs: Attributes) -> Content:
@@ -374,7 +420,7 @@ class _Restorer:
         return [f"@{words(node).removeprefix('@') or attrs.get('data-username') or 'unknown'}"]
 
     def only_words(self, node: LexborNode, attrs: Attributes) -> Content:
-        """For a link to someone's profile, or to the form that would create a page."""
+        """For a link to someone's profile, or to a page that does not exist."""
         return self.content(node)
 
     def file_wrapper(self, node: LexborNode, attrs: Attributes) -> Content:
@@ -398,6 +444,10 @@ class _Restorer:
         source = attrs["src"] = attrs.get("data-image-src") or attrs.get("src", "")
         if "icon" in _classes(attrs):  # Jira's, for a type or a priority, which need a sign-in
             return [attrs.get("alt", "")]
+        if _THEME_ICON.search(source) and "emoticon" not in attrs.get("class", ""):
+            return []
+        if _NO_MACRO.search(source):
+            return [_macro(parse_qs(source.partition("?")[2]).get("name", ["unknown"])[0])]
         file = _named_file(attrs)
         if file is None and _SIGNED_MEDIA.match(source):  # its token is a secret, and lasts an hour
             file = _file(parse_qs(source).get("name", [""])[0])
@@ -409,6 +459,14 @@ class _Restorer:
             attrs[f"ac:original-{side}"] = attrs.get(f"data-{side}", "")
         attrs["ac:thumbnail"] = str("confluence-thumbnail" in _classes(attrs)).lower()
         return [Element("ac:image", attrs, [file])]
+
+    def bullets(self, node: LexborNode, attrs: Attributes) -> Content:
+        """Pasted text has a list for each item, and an export's tree one for each page. They read as one."""
+        content = self.content(node)
+        while not attrs and (following := _next_plain_list(node)):
+            content += self.content(following)
+            following.decompose()
+        return [Element("ul", attrs, content)]
 
     def rows(self, node: LexborNode, attrs: Attributes) -> Content:
         """Jira's tables have an empty row above their header."""
@@ -452,6 +510,7 @@ def _by_class(names: str) -> _Restore | None:
 
 _BY_TAG: Mapping[str, _Restore] = {
     "a": _Restorer.link,
+    "ul": _Restorer.bullets,
     "img": _Restorer.image,
     "pre": _Restorer.pre,
     "script": _Restorer.script,
@@ -465,10 +524,14 @@ _BY_CLASS: Mapping[str, _Restore] = {
     **dict.fromkeys(("confluence-information-macro", "information-macro"), _Restorer.message),
     **dict.fromkeys(("infoMacro", "tipMacro", "noteMacro", "warningMacro"), _Restorer.message),
     "panel": _Restorer.panel,
+    "aui-tabs": _Restorer.tabs,
+    "mermaid": _Restorer.mermaid,
+    "update-item-meta": _Restorer.update,
     "expand-container": _Restorer.expand,
     "plugin-tabmeta-details": _Restorer.properties,
     **dict.fromkeys(("status-macro", "aui-lozenge"), _Restorer.status),
     "jim-error-message": _Restorer.jira_error,
+    "aui-message": _Restorer.app_message,
     "jira-issue": _Restorer.jira_issue,
     "ap-container": _Restorer.app,
     **dict.fromkeys(("toc-macro", "client-side-toc-macro"), _Restorer.toc),
@@ -480,6 +543,6 @@ _BY_CLASS: Mapping[str, _Restore] = {
     "decision-list": _Restorer.decisions,
     "confluence-anchor-link": _Restorer.anchor,
     "user-mention": _Restorer.mention,
-    **dict.fromkeys(("confluence-userlink", "createlink"), _Restorer.only_words),
+    **dict.fromkeys(("confluence-userlink", "createlink", "unresolved"), _Restorer.only_words),
     "confluence-embedded-file-wrapper": _Restorer.file_wrapper,
 }

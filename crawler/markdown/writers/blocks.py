@@ -180,7 +180,9 @@ def _alert(node: Callout, dialect: Dialect) -> str:
 def _callout(node: Callout, dialect: Dialect) -> str:
     kind = _callout_type(node, dialect)
     if dialect.callout_syntax in ("alert", "quote"):
-        return _quoted(_joined(_written([_title(node.title or node.name), *node.children], dialect)))
+        names_itself = tree.plain_text(node.children[:1]).lower().startswith(f"{node.name.lower()}:")
+        label = node.title or ("" if names_itself else node.name)
+        return _quoted(_joined(_written([_title(label), *node.children], dialect)))
     written = _written(node.children, dialect)
     title = write_line([Text(node.title or ("" if node.name.lower() == kind else node.name))], dialect)
     if dialect.callout_syntax == "callout":

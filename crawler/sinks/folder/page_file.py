@@ -56,9 +56,8 @@ def with_front_matter(page: BuiltPage, time: str, site: str, profile: Profile) -
         "properties": page.properties,
     }
     fields = always | if_known | dict(profile.front_matter(record))
-    head = front_matter(
-        {key: value or always[key] for key, value in fields.items() if value or key in always}
-    )
+    kept = always | {"version": record.version}
+    head = front_matter({key: value or kept[key] for key, value in fields.items() if value or key in kept})
     text = _marked_restricted(page.text) if profile.publishes and record.restriction else page.text
     content = f"{head}\n{text}".encode() + page.comment_section
     return replace(record, crawled_at=time, sha256=sha256(content)), content
