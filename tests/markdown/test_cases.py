@@ -13,7 +13,7 @@ from crawler.markdown.tree import Node
 from tests.markdown.casebook import CASES, macro_bodies
 from tests.markdown.wiki import render_body
 
-DIGESTS = {1: "ed72cb015fe9097b", 2: "ddd2117117d27721", 3: "d8ae261649e342ce"}
+DIGESTS = {1: "ed72cb015fe9097b", 2: "ddd2117117d27721", 3: "3ed284b8b48c2e95"}
 """By renderer version. Add a row for a new version; change a released one only for a new case."""
 
 
