@@ -8,6 +8,7 @@ from pathlib import Path
 
 from anyio.to_thread import run_sync
 
+from crawler.history import check_repository
 from crawler.model import ListedSpace
 from crawler.result import Check, Detachment, ExportResult, Verification
 from crawler.runs import IN_THE_CLEAR, Targets, locked_folder, open_run, split_targets
@@ -64,6 +65,7 @@ async def validate(targets: Targets | None = None, *, settings: Settings) -> lis
     from crawler.sync.sample_run import sample_run
 
     async def check() -> list[Check]:
+        await run_sync(check_repository, settings.output.dir, settings)
         async with open_run(targets, settings, nullcontext()) as (run, _):
             source, request, is_site = run.source, run.request, not run.source.is_copy
             checks = [Check("sign in", "ok", source.site) if is_site else Check("read the export", "ok")]

@@ -147,6 +147,10 @@ class BaseClient(Source):
             return 1
         return 2 + comments if guide is None else guide.footer + guide.inline + len(guide.answered)
 
+    @abstractmethod
+    def requests_for_history(self, node: Node) -> int:
+        """To read all earlier versions of a page."""
+
     async def restriction(self, node: Node) -> Audience:
         return await readers.ask_restriction(self._transport, node, cloud=self.cloud)
 
@@ -164,7 +168,7 @@ class BaseClient(Source):
 
     async def check_permissions(self, space: Space) -> list[Check]:
         check = PermissionCheck(self, self._transport, self._settings, space)
-        return await check.run(self._sample, cloud=self.cloud)
+        return await check.run(self._sample)
 
     async def _in_batches(self, fetch: Fetch, nodes: Sequence[Node]) -> Answers:
         return await in_batches(fetch, nodes, self.batch_size, self._transport.batch_sizes["bodies"])

@@ -24,7 +24,7 @@ async def in_batches(fetch: Fetch, nodes: Sequence[Node], most: int, size: Batch
         try:
             return await fetch(batch)
         except RequestError as error:
-            if isinstance(error, TooSlowError) or error.status in SERVER_ERRORS:
+            if may_be_too_large(error):
                 too_large.append(len(batch))
             raise
 
@@ -39,6 +39,10 @@ async def in_batches(fetch: Fetch, nodes: Sequence[Node], most: int, size: Batch
 def worth_another_way(error: RequestError) -> bool:
     """Whether one page or one format could be to blame. A refusal or throttling would only be repeated."""
     return not error.refused and error.status != 429
+
+
+def may_be_too_large(error: RequestError) -> bool:
+    return isinstance(error, TooSlowError) or error.status in SERVER_ERRORS
 
 
 def gone() -> RequestError:

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TYPE_CHECKING, TypeVar
 
 from crawler.errors import RequestError
-from crawler.model import Attachment, CommentGuide, Node, Space
+from crawler.model import Attachment, CommentGuide, Node, Space, Version
 from crawler.result import Check
 from crawler.settings import Settings
 from crawler.sources.confluence import content
@@ -30,7 +30,7 @@ class PermissionCheck:
         self._space = space
         self._checks: list[Check] = []
 
-    async def run(self, sample: Callable[[Space], Awaitable[list[Node]]], *, cloud: bool) -> list[Check]:
+    async def run(self, sample: Callable[[Space], Awaitable[list[Node]]]) -> list[Check]:
         pages = await self._try("list pages", sample(self._space))
         pages_with_files = await self._try("search", self._search()) if self._settings.crawl.survey else None
         if not pages:
@@ -47,7 +47,9 @@ class PermissionCheck:
         if self._settings.crawl.comments:
             roots_only = CommentGuide(footer=True, inline=True, answered=frozenset())
             await self._try("read comments", self._client.comments(page, roots_only))
-        if cloud:
+        if self._settings.crawl.history:
+            await self._try_history(pages)
+        if self._client.cloud:
             await self._try_tree(pages)
         attachment = await self._try("list attachments", self._find_file(pages, pages_with_files or []))
         if self._settings.attachments.download and attachment:
@@ -55,6 +57,12 @@ class PermissionCheck:
         elif self._settings.attachments.download:
             self._untested("download attachments", "no file was found to try")
         return self._checks
+
+    async def _try_history(self, pages: list[Node]) -> None:
+        if page := min((node for node in pages if node.version > 1), key=lambda n: n.version, default=None):
+            await self._try("read history", self._client.old_version(page, Version(page.version - 1, "", "")))
+        else:
+            self._untested("read history", "no edited page was found to try")
 
     async def _try_tree(self, pages: list[Node]) -> None:
         # The sample's newest page is the likeliest to have little below it.

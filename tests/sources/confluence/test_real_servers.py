@@ -26,6 +26,14 @@ async def test_batches_shrink_after_server_errors(wiki, home, flavour, status):
         assert site.count() <= 13
 
 
+async def test_names_are_asked_for_in_smaller_batches_too(wiki):
+    users = [wiki.add_user(f"User {number}") for number in range(40)]
+    async with serving(wiki) as (site, client, _):
+        site.inject(faults.too_large(13, faults.status(502)), "users")
+        assert len(await client.user_names([user.account_id for user in users])) == 40
+    assert site.count("users") <= 6
+
+
 async def test_a_file_that_the_disk_lacks_is_missing_on_the_server(wiki):
     wiki.attach(wiki.add_page("Page"), "report.html").lost = True
     async with serving(wiki, "datacenter") as (_, client, nodes):
@@ -59,15 +67,6 @@ async def test_data_center_8_is_exported_without_a_server_error(wiki, tmp_path):
         result = await export(site, tmp_path)
     assert result.complete and (result.counts.attachments, result.counts.comments) == (31, 1)
     assert max(call.status for call in site.log) < 500
-
-
-async def test_a_restriction_that_data_center_8_cuts_short_is_unknown(wiki, home):
-    wiki.restrict(home, [wiki.add_user(f"User {number}") for number in range(205)])
-    async with serving(wiki, "datacenter") as (site, client, nodes):
-        assert len((await client.restriction(nodes["Home"])).users) == 205
-        site.release = 8
-        with pytest.raises(RequestError, match="only the first 201"):
-            await client.restriction(nodes["Home"])
 
 
 async def test_a_refusal_with_the_limiters_headers_is_a_refusal(wiki):

@@ -1,5 +1,6 @@
 """The client for Confluence Cloud."""
 
+import math
 import re
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import suppress
@@ -25,12 +26,18 @@ from crawler.model import (
 from crawler.settings import Settings
 from crawler.sources.confluence import content
 from crawler.sources.confluence.base import BaseClient, listed_space, of_version, refusal_ends_run
-from crawler.sources.confluence.batches import Answers, BodilessError, gone, worth_another_way
+from crawler.sources.confluence.batches import (
+    Answers,
+    BodilessError,
+    gone,
+    may_be_too_large,
+    worth_another_way,
+)
 from crawler.sources.confluence.cloud import rows
 from crawler.sources.confluence.cloud.comments import CommentWalk
 from crawler.sources.confluence.cloud.lists import CloudLists
 from crawler.sources.confluence.cloud.single_pages import CloudFinder
-from crawler.sources.confluence.cloud.versions import CloudVersions
+from crawler.sources.confluence.cloud.versions import VERSIONS_WITH_BODIES, CloudVersions
 from crawler.sources.confluence.paging import Pager
 from crawler.sources.confluence.replies import SAFE_ID, Row, number, required_id, text
 from crawler.sources.confluence.routes import route
@@ -189,9 +196,17 @@ class CloudClient(BaseClient):
         return {user: author.name for user, author in (await self.authors(ids)).items()}
 
     async def authors(self, ids: Collection[str]) -> dict[str, Author]:
-        for batch in batched(sorted({user for user in ids if user and user not in self._authors}), LIMIT):
+        size = LIMIT
+        while batch := sorted({user for user in ids if user and user not in self._authors})[:size]:
             pager = Pager(self._transport, "users", "/api/v2/users-bulk", dict, key="accountId")
-            users = await pager.first_batch({"accountIds": batch})
+            size = len(batch) // 4
+            try:
+                users = await pager.first_batch({"accountIds": batch}, brief=size > 0)
+            except RequestError as error:
+                if size and may_be_too_large(error):
+                    continue
+                raise
+            size = len(batch)
             self._authors.update(dict.fromkeys(batch))
             for user in users:
                 if name := text(user, "displayName") or text(user, "publicName"):
@@ -200,6 +215,9 @@ class CloudClient(BaseClient):
 
     def versions(self, node: Node, since: Version | None = None) -> AsyncIterator[Version]:
         return self._versions.of(node, since)
+
+    def requests_for_history(self, node: Node) -> int:
+        return math.ceil(node.version / VERSIONS_WITH_BODIES) if node.version > 1 else 0
 
     async def old_version(self, node: Node, version: Version) -> Version:
         return await self._versions.one(node, version)

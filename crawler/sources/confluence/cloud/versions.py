@@ -13,7 +13,7 @@ from crawler.sources.confluence.transport import TooSlowError, Transport
 from crawler.sources.confluence.versions import UNLISTABLE, is_older, one_by_one
 
 _LIMIT = 250
-_LIMIT_WITH_BODIES = 50
+VERSIONS_WITH_BODIES = 50
 # Beyond the versions that the numbers say are new: the last known one, and some that a renumbering hides.
 _SPARE_ROWS = 5
 
@@ -66,7 +66,7 @@ class CloudVersions:
     async def _listed(
         self, node: Node, since: Version | None, body_format: BodyFormat | None
     ) -> AsyncIterator[Version]:
-        most = _LIMIT_WITH_BODIES if body_format else _LIMIT
+        most = VERSIONS_WITH_BODIES if body_format else _LIMIT
         limit = min(max(node.version - since.number, 0) + _SPARE_ROWS, most) if since else most
         path = f"/api/v2/{node.kind}s/{node.id}/versions?sort=-modified-date&limit={limit}"
         if body_format:

@@ -108,13 +108,6 @@ class DataCenterClient(BaseClient):
                 )
         return set(found).intersection(ids)
 
-    async def container(self, node_id: str, kind: Kind) -> Node | None:
-        """Data Center's tree has only pages."""
-        return None
-
-    async def containers_below(self, root: Node) -> dict[str, Kind]:
-        return {}
-
     async def bodies(self, nodes: Sequence[Node]) -> Answers:
         return await self._in_batches(self._bodies, nodes)
 
@@ -152,6 +145,10 @@ class DataCenterClient(BaseClient):
 
     def versions(self, node: Node, since: Version | None = None) -> AsyncIterator[Version]:
         return self._versions.of(node, since)
+
+    def requests_for_history(self, node: Node) -> int:
+        """The list, and each earlier body."""
+        return node.version if node.version > 1 else 0
 
     async def old_version(self, node: Node, version: Version) -> Version:
         return await self._versions.one(node, version)

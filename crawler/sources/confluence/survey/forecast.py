@@ -32,6 +32,8 @@ _PER_PAGE = 0.01
 _PER_LISTED_ROW = 0.004
 # A sweep that the export itself will not need is not worth more requests than these pages take.
 _MOST_PAGES_TO_SWEEP = 2000
+_POINTS_AN_HOUR = 65_000
+"""What Cloud gives an OAuth app, unless Atlassian has granted it more."""
 
 Sweep = Callable[[Space], Awaitable[Mapping[str, Sequence[Any]]]]
 
@@ -74,6 +76,8 @@ class Estimate(Struct):
     """Requests to single pages that only the first run sends."""
     asked_always: float = 0
     """And those that every run sends."""
+    history: float = 0
+    """Requests for earlier versions."""
     first_run: float = 0
     later_run: float = 0
     """One that finds no change."""
@@ -84,14 +88,37 @@ class Estimate(Struct):
 async def forecast(source: BaseClient, sample: SampleRun, settings: Settings) -> list[Check]:
     comparisons = await compare(source, sample)
     found = await estimate(source, sample, settings)
-    rate = settings.crawl.rate_limit_rpm
+    rate, access = settings.crawl.rate_limit_rpm, settings.confluence
+    is_oauth = source.cloud and access.token and not access.username and not source.anonymous
     return [
         *comparisons,
         *([Check("method", "ok", _method(sample, settings))] if sample.pages else []),
         Check("size", "ok", _size(found, sample, settings)),
         Check("first export", "ok", f"{_cost(found.first_run, rate)} at {rate:,} requests a minute"),
         Check("a run with no change", "ok", _cost(found.later_run, rate)),
+        *([_quota(found, sample, settings)] if is_oauth else []),
     ]
+
+
+def _quota(found: Estimate, sample: SampleRun, settings: Settings) -> Check:
+    """A request costs a point, and so does each page, file or comment in its reply. A user costs two."""
+    pages = [node for part in sample.parts for node in part.pages]
+    scale = found.pages / max(len(pages), 1)
+    searched = sum(len(s.indexed or ()) for part in _parts(sample) for s in part.facts.memo.spaces.values())
+    rows = found.pages + scale * searched + found.files + found.comments
+    texts = scale * sum(
+        1 + (node.version if settings.crawl.history and node.version > 1 else 0) for node in pages
+    )
+    users = {user for node in pages for user in (node.created_by, node.modified_by)}
+    first, later = found.first_run + rows + texts + 2 * len(users), found.later_run + rows
+    text = (
+        f"about {_rounded(first):,} points, and {_rounded(later):,} with no change, "
+        f"of the {_POINTS_AN_HOUR:,} that an app usually has an hour"
+    )
+    if first <= _POINTS_AN_HOUR:
+        return Check("OAuth quota", "ok", text)
+    hours = math.ceil(first / _POINTS_AN_HOUR)
+    return Check("OAuth quota", "note", f"{text}, so up to {hours:,} hours; an API token has no such quota")
 
 
 def _method(sample: SampleRun, settings: Settings) -> str:
@@ -232,13 +259,16 @@ async def estimate(source: BaseClient, sample: SampleRun, settings: Settings) ->
     await _add_files(found, source, sample)
     if settings.crawl.comments:
         await _add_comments(found, source, sample)
+    if settings.crawl.history:
+        found.history = sum(source.requests_for_history(node) for part in sample.parts for node in part.pages)
     sent = _TO_SIGN_IN + sample.requests.total()
     audit = sum(sample.requests[kind] for kind in _KINDS_OF_THE_AUDIT)
     sweeps = 0.0
     if sample.spaces_not_tried:
         sweeps = await _extend_to_the_site(found, source, sample, settings)
     bodies = math.ceil(found.pages / source.batch_size)
-    found.first_run = sent + sweeps + found.asked_always + found.asked_once + bodies + found.downloads
+    once = found.asked_once + bodies + found.downloads + found.history
+    found.first_run = sent + sweeps + found.asked_always + once
     # A later run reads the list of comments without their text, in batches of about twice the length.
     listed = sum(len(rows) for part in _parts(sample) for rows in part.listed_comments)
     saved = max(audit - _LATER_AUDIT, 0) + listed / source.batch_size / 2
@@ -305,6 +335,7 @@ async def _extend_to_the_site(
     found.bytes *= all_files / max(found.files, 1)
     found.files, found.comments, found.downloads = all_files, all_comments, all_files * share_wanted
     found.pages = pages if found.is_counted else found.pages * factor
+    found.history *= factor
     found.asked_once *= factor
     found.asked_always *= factor
     if found.is_counted and any(

@@ -34,6 +34,7 @@ SCOPES = {
     "-comments": "comment",
     "/users-bulk": "user",
     "/memberof": "user:confluence or read:group",
+    "/group/": "group",
     "/macro/": "content.metadata",
     "/rest/api/": "content-details",
     "/ancestors": "content.metadata",
