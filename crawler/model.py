@@ -113,6 +113,8 @@ class Audience(Value, frozen=True):
 
 NO_NAMES = Audience()
 """Shared by the many pages that have no restriction."""
+TOO_MANY_NAMES = Audience(classes=frozenset(["too-many-names"]))
+"""A restriction whose names the site cuts short. It holds, but whom it lets in is not known."""
 
 
 class Body(Value, frozen=True):

@@ -49,10 +49,6 @@ class Known(Value, Generic[T], frozen=True):
     value: T
     origin: Origin = "page"
 
-    @property
-    def may_lag(self) -> bool:
-        return self.origin == "search"
-
 
 class Unreadable(Value, frozen=True):
     cause: str

@@ -13,7 +13,7 @@ from msgspec.structs import astuple
 from crawler.clock import now
 from crawler.errors import RequestError
 from crawler.items import Readers
-from crawler.model import ANONYMOUS, Audience, ListedSpace, Node, Space, by_space
+from crawler.model import ANONYMOUS, TOO_MANY_NAMES, Audience, ListedSpace, Node, Space, by_space
 from crawler.settings.sections import CrawlSettings
 from crawler.sinks.protocol import Surroundings
 from crawler.sources.protocol import Answer, Facts, Known, Source, Unreadable, UntoldError, from_page
@@ -103,7 +103,9 @@ class AccessTree:
             return f"the permissions of the space were not read: {space.cause}"
         if None not in self.of(node).audiences and self.of(node).mark != "unknown":
             return None
-        facts = (self.restrictions.get(each.id) for each in self.chain(node))
+        facts = [self.restrictions.get(each.id) for each in self.chain(node)]
+        if TOO_MANY_NAMES in map(_audience, facts):
+            return "a view restriction has more names than the site tells"
         causes = (fact.cause for fact in facts if isinstance(fact, Unreadable))
         return next(causes, "an ancestor, such as a draft, cannot be read")
 
@@ -111,13 +113,10 @@ class AccessTree:
         """The node and its ancestors."""
         return with_ancestors([self.nodes.get(node.id, node)], self.nodes)
 
-    def is_hearsay(self, node: Node, *, only_if_lagging: bool = False) -> bool:
+    def is_hearsay(self, node: Node) -> bool:
         """Whether a restriction on the way to the node is known otherwise than by its own node's answer."""
         facts = (self.restrictions.get(each.id) for each in self.chain(node))
-        return any(
-            isinstance(fact, Known) and (fact.may_lag if only_if_lagging else fact.origin != "page")
-            for fact in facts
-        )
+        return any(isinstance(fact, Known) and fact.origin != "page" for fact in facts)
 
     def may_widen(self, node: Node, previous: Snapshot) -> bool:
         """Whether a restriction that held for the node in the last run is gone, or names others."""
@@ -165,6 +164,7 @@ class AccessTree:
         )
         if named is None and node.id not in self._recorded.get(node.id, (node.id,)):
             return above._replace(mark=mark)
+        named = None if named == TOO_MANY_NAMES else named
         return PageAccess(mark, (*above.guards, node.id), (*above.audiences, named), above.titles)
 
     def _digest(self, audience: Audience | None) -> str:

@@ -42,7 +42,7 @@ def _failed_pages(outcomes: Outcomes, reporter: Reporter) -> Iterator[Failed]:
     for problem in reporter.failures.values():
         if problem.page_id:
             known = outcomes.site_map.surroundings.get(problem.page_id)
-            readers = known.readers if known else Readers(None)
+            readers = known.readers if known and problem.page_id not in outcomes.gone else Readers(None)
             yield Failed(problem.page_id, problem.title or "", problem.message, readers)
     for key in sorted(outcomes.site_map.selection.vanished):
         message = "It has vanished with many others, and may have been locked."

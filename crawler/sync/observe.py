@@ -8,7 +8,7 @@ from crawler.model import Attachment, Comment, Node
 from crawler.settings.sections import CrawlSettings
 from crawler.sources.protocol import Answer, Facts, Hints, Known, Questions, Source, Unreadable, from_page
 from crawler.state.digests import comments_digest, comments_match, is_recorded, same_files
-from crawler.state.records import UNSET_TIME, PageRecord
+from crawler.state.records import UNSET_TIME
 from crawler.state.snapshot import Snapshot
 from crawler.sync.access import AccessTree, Novelty, ask_chains, ask_spaces, must_confirm
 from crawler.sync.discover.inventory import Inventory
@@ -60,7 +60,7 @@ async def _confirmed(
 ) -> Facts:
     """Ask directly where readers would widen, or where other pages may show something new of a node.
 
-    A list of pages shows a title before its page is built, so that cannot wait for the page's own turn.
+    A list of pages shows a title or a label before its page is built, so that cannot wait until then.
     """
     unwanted = {label.casefold() for label in crawl.exclude_labels}
 
@@ -72,19 +72,22 @@ async def _confirmed(
         if record is None:
             # A folder that holds nothing has no record, and any other is above a page that is new or moved.
             return node.kind != "folder" and novelty.is_recent(node, [node.modified_at or UNSET_TIME])
-        is_relabelled = isinstance(record, PageRecord) and labels(node) not in (None, record.labels)
-        return is_relabelled or (record.title, record.parent_id) != (node.title, node.parent_id)
+        return (record.title, record.parent_id) != (node.title, node.parent_id)
 
-    def suspects() -> list[Node]:
-        return [
-            node
-            for node in wanted
-            if node.id not in asked
-            and (
-                (shows_news(node) and tree.is_hearsay(node, only_if_lagging=True))
-                or (tree.may_widen(node, previous) and tree.is_hearsay(node))
-            )
-        ]
+    def has_new_labels(node: Node) -> bool:
+        """They may have been read after the node's place, so no earlier answer speaks for them."""
+        fact, record = facts.labels.get(node.id), previous.pages.get(node.id)
+        if not (isinstance(fact, Known) and fact.value):
+            return False
+        if record:
+            return not {*fact.value} <= {*record.labels}
+        return fact.origin == "page" or novelty.is_recent(node, [node.modified_at])
+
+    def is_suspect(node: Node) -> bool:
+        if node.id in asked or (crawl.exclude_restricted and tree.of(node).mark):
+            return False
+        is_due = shows_news(node) or tree.may_widen(node, previous)
+        return (is_due and tree.is_hearsay(node)) or has_new_labels(node)
 
     if unwanted:
         wanted = [node for node in wanted if unwanted.isdisjoint(map(str.casefold, labels(node) or ()))]
@@ -92,7 +95,7 @@ async def _confirmed(
     tree = await compute(AccessTree, inventory.nodes, facts, previous)
     asked: set[str] = set()
     moved: dict[str, Node] = {}
-    while due := await compute(suspects):
+    while due := await compute(lambda: list(filter(is_suspect, wanted))):
         asked.update(node.id for node in due)
         found, _ = await ask_chains(source, due, tree, crawl)
         tree.learn(found)

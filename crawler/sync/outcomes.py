@@ -22,6 +22,8 @@ class Outcomes:
         self.previous = previous
         self.written: set[str] = set()
         self.failed: set[str] = set()
+        self.gone: set[str] = set()
+        """Those of them that were no longer in their space when their body was asked for."""
         self.downloads = 0
         self.downloaded_bytes = 0
         self._members = site_map.members

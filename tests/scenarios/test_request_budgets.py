@@ -58,6 +58,25 @@ async def test_alone_on_its_site(site, export):
     await assert_every_change_is_seen(site, export)
 
 
+@both_flavours
+async def test_as_a_stream(site, follow):
+    site.wiki = wiki = standard_space(1000, one_line=True)
+    # Data Center's listing has the restrictions, so leaving restricted pages out costs nothing there.
+    options = {"exclude_restricted": not site.cloud}
+    for page in wiki.pages()[100:600:50]:
+        wiki.restrict(page)
+    await follow(**options)
+    assert follow.result.complete and site.count() <= 130
+    assert await follow(**options) == {} and (unchanged := site.count()) <= 35
+    assert site.cloud or not site.count("restriction")
+    # The dearest edits: too fresh for search, and to deep pages that share few ancestors.
+    edited = wiki.pages()[600::40]
+    with wiki.just_now():
+        for page in edited:
+            wiki.edit(page, "Edited.")
+    assert len(edited) == 10 and await follow(**options) and site.count() <= unchanged + 60
+
+
 async def test_search_knows_no_comment_and_no_file_and_is_wrong_about_labels(site, export):
     site.wiki = standard_space(1000, one_line=True)
     search_knows_no_comment_and_no_file(site)

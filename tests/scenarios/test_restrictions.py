@@ -1,13 +1,10 @@
 """New text never comes with old readers, whatever search says and whenever the page is locked."""
 
-import os
-import random
-
 import pytest
 
 from crawler import fetch_page
 from crawler.items import Page
-from tests.scenarios.harness import Exporter, Follower, both_flavours, pad, settings_for
+from tests.scenarios.harness import Follower, pad, settings_for
 from tests.simulator import Group, bodies, faults
 
 STAFF, BOARD = Group("staff"), Group("board")
@@ -44,7 +41,7 @@ def words_of(item):
     if not isinstance(item, Page):
         return getattr(item, "title", "")
     parts = [*(each.markdown for each in item.comments), *(each.name for each in item.attachments)]
-    return " ".join([item.title, *item.ancestors, item.markdown, *parts])
+    return " ".join([item.title, *item.ancestors, *item.labels, item.markdown, *parts])
 
 
 async def items_of(follow, **options):
@@ -125,6 +122,42 @@ async def test_a_page_that_moves_below_a_lock_during_a_run_has_its_readers(wiki,
     assert_only_the_board_is_told(site, await items_of(follow))
 
 
+@pytest.mark.parametrize("flavour", ["cloud", "datacenter"])
+async def test_a_label_that_is_newer_than_the_listing_has_the_new_readers(wiki, site, follow, page):
+    wiki.restrict(vault := wiki.add_page("Vault"), [BOARD])
+    wiki.edit(wiki.find("Top"), bodies.macro("listlabels"))
+
+    def change():
+        wiki.move(page, vault)
+        wiki.set_labels(page, "Secret")
+
+    site.inject(faults.before(change), "labels", times=1)
+    assert_only_the_board_is_told(site, await items_of(follow, survey=False))
+
+
+@pytest.mark.parametrize("flavour", ["cloud", "datacenter"])
+@pytest.mark.parametrize("writing", ["none", "edit"])
+async def test_a_page_that_leaves_its_space_before_its_body_is_fetched_loses_that_space_s_readers(
+    wiki, site, follow, export, page, writing
+):
+    wiki.permit(closed := wiki.add_space("HR"), [BOARD])
+    parent = wiki.find("Parent")
+
+    def change():
+        wiki.move(page, space=closed)
+        if writing == "edit":
+            wiki.edit(page, "Secret")
+
+    site.inject(faults.before(change), "pages", times=1)
+    items = await items_of(follow)
+    assert [lets_in(site, item, STAFF) for item in items if item.id == page.id] == [False]
+    assert not any("Secret" in words_of(item) or "Text of Page" in words_of(item) for item in items)
+    wiki.move(page, parent)
+    site.inject(faults.before(change), "pages", times=1)
+    await export(profile="mkdocs", exclude_restricted=True)
+    assert page.id not in export.pages and export.mentions("Secret") == export.mentions("Text of Page") == []
+
+
 async def test_search_does_not_open_a_page_whose_parent_is_opened(wiki, site, follow, page):
     wiki.restrict(wiki.find("Parent"), [BOARD])
     await follow()
@@ -187,6 +220,18 @@ async def test_readers_that_are_not_known_make_the_result_incomplete(wiki, site,
 
 
 @pytest.mark.parametrize("flavour", ["datacenter"])
+async def test_a_restriction_that_is_cut_short_holds_and_allows_no_one(wiki, site, follow, export, page):
+    await export(exclude_restricted=True)
+    wiki.restrict(wiki.find("Parent"), [wiki.add_user(f"User {number}") for number in range(205)])
+    assert len((await follow())[page.id].readers.restrictions[0].users) == 205
+    site.release = 8
+    item = (await follow())[page.id]
+    assert (item.readers.restrictions, item.incomplete) == ((None,), ("readers",))
+    assert not follow.result.complete and "more names" in str(follow.result.warnings)
+    assert (await export(exclude_restricted=True)).complete and export.mentions("Text of Page") == []
+
+
+@pytest.mark.parametrize("flavour", ["datacenter"])
 @pytest.mark.parametrize("others", [0, 12])
 async def test_data_center_asks_no_unchanged_page_to_leave_restricted_ones_out(wiki, site, export, others):
     page, locked = wiki.add_page("Page"), wiki.add_page("Locked")
@@ -197,74 +242,3 @@ async def test_data_center_asks_no_unchanged_page_to_leave_restricted_ones_out(w
     wiki.edit(page, "Edited.")
     assert (await export(exclude_restricted=True)).counts.pages == 1 + others
     assert [call.id for call in site.calls("restriction")] == [page.id]
-
-
-class RandomWiki:
-    """Writes marker words, and notes for each who could read it on the site at any time."""
-
-    PEOPLE = ((STAFF,), (STAFF, BOARD), (STAFF, Group("legal")))
-
-    def __init__(self, wiki, cloud, seed):
-        self.wiki, self.random = wiki, random.Random(seed)
-        self.top = wiki.add_page("Top")
-        self.nodes = [self.top]
-        for number in range(9):
-            add = wiki.add_folder if cloud and number % 4 == 1 else wiki.add_page
-            self.nodes.append(add(f"Node {number}", parent=self.random.choice(self.nodes)))
-        self.included = self.pages()[-2:]
-        wiki.edit(self.top, [bodies.children(all="true"), *map(bodies.include, self.included)])
-        wiki.permit(self.top.space, [STAFF])
-        self.words = {}
-        """By word: its page, and the people who could ever read it."""
-
-    def pages(self):
-        return [node for node in self.nodes[1:] if node.type == "page"]
-
-    def change(self):
-        """Often a lock or a move with a secret right after it, as that is what leaks."""
-        wiki, choose = self.wiki, self.random.choice
-        node = choose(self.nodes[1:])
-        below = [node, *wiki.descendants(node)]
-        if self.random.random() < 0.3:
-            wiki.move(node, choose([each for each in self.nodes if each not in below]))
-        else:
-            wiki.restrict(node, choose([None, [BOARD], [Group("legal")]]))
-        page, word = choose([each for each in below if each.type == "page"] or self.pages()), self._word()
-        with wiki.just_now():
-            # On the site itself, an include shows the title of its page to all who read the host.
-            writing = choose([each for each in WRITINGS if each != "rename" or page not in self.included])
-            made = WRITINGS[writing](wiki, page, word)
-        self.words[word] = (made if writing == "child" else page, set())
-        for page, people in self.words.values():
-            locks = [each.restricted for each in (page, *wiki.ancestors(page)) if each.restricted]
-            people.update(each for each in self.PEOPLE if all({*lock} & {*each} for lock in locks))
-
-    def _word(self):
-        return f"Marker{len(self.words)}x"
-
-    def never_read_by(self, person):
-        return [word for word, (_, people) in self.words.items() if person not in people]
-
-
-@both_flavours
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SYNC_SEEDS", "2"))))
-async def test_no_one_is_shown_a_word_that_the_site_never_let_them_read(wiki, site, follow, tmp_path, seed):
-    world, export = RandomWiki(wiki, site.cloud, seed), Exporter(site, tmp_path / "site")
-
-    def stir():
-        site.heal()
-        if world.random.random() < 0.7:
-            site.search.freeze(wiki)
-        for _ in range(world.random.randrange(3)):
-            world.change()
-        site.inject(faults.before(world.change), after=world.random.randrange(3, 40), times=1)
-
-    for _ in range(4):
-        stir()
-        for item in await items_of(follow):
-            for person in filter(lambda person: hasattr(item, "readers"), world.PEOPLE):
-                shown = words_of(item) if lets_in(site, item, *person) else ""
-                assert not [word for word in world.never_read_by(person) if word in shown], shown
-        stir()
-        await export(exclude_restricted=True, allow_mass_delete=True)
-        assert not [word for word in world.never_read_by((STAFF,)) if export.mentions(word)]

@@ -34,6 +34,14 @@ def named_by_restriction(wiki, node):
     return {"user": [wiki.author], "group": [INSIDERS]}[named] if isinstance(named, str) else named
 
 
+def may_read(wiki, user, node):
+    """Whether the space, the node and everything above it let the user in."""
+    own = {user, EVERY_ACCOUNT, ANONYMOUS, "all-licensed-users", *user.groups}
+    viewers = [holder for holder, *grant in _grants(node.space) if grant == ["read", "space"]]
+    locks = filter(None, (named_by_restriction(wiki, each) for each in (node, *wiki.ancestors(node))))
+    return not any(map(own.isdisjoint, (viewers, *locks)))
+
+
 def _grants(space):
     readers = [EVERY_ACCOUNT] if space.readers is None else space.readers
     return [(EXPORTERS, "export", "space"), (EXPORTERS, "read", "comment")] + [

@@ -6,9 +6,9 @@ from typing import Any
 from urllib.parse import quote
 
 from crawler.errors import RequestError
-from crawler.model import ANONYMOUS, NO_NAMES, Audience, Node, Space
+from crawler.model import ANONYMOUS, NO_NAMES, TOO_MANY_NAMES, Audience, Node, Space
 from crawler.sources.confluence.paging import Pager
-from crawler.sources.confluence.replies import PagingError, Row, dig, number, text
+from crawler.sources.confluence.replies import Row, dig, number, text
 from crawler.sources.confluence.routes import route
 from crawler.sources.confluence.transport import Transport
 from crawler.sources.protocol import UntoldError
@@ -48,13 +48,10 @@ async def ask_restriction(transport: Transport, node: Node, *, cloud: bool) -> A
             len(each["results"]) for each in lists.values() if each["results"] and _is_cut(each, start)
         ]
         if not lengths:
-            if not cloud and _may_be_cut_by_data_center(found | named):
-                raise PagingError(
-                    f"Data Center tells only the first {_NAMES_PER_BATCH + 1} who may read a page"
-                )
-            return _audience(found | named)
+            is_cut = not cloud and _may_be_cut_by_data_center(found | named)
+            return TOO_MANY_NAMES if is_cut else _audience(found | named)
         if named <= found:
-            raise PagingError("the list of who may read the page cannot be read to its end")
+            return TOO_MANY_NAMES
         found |= named
         start += min(lengths)
 
@@ -95,8 +92,12 @@ async def ask_data_center_space(transport: Transport, space: Space) -> Audience:
         raise UntoldError(f"{error}; {advice}", status=error.status) from None
     subjects = (row.get("subject") for row in rows if _is_read_space(row))
     readers = [_principal(text(each, "type").lower(), each, cloud=False) for each in subjects]
-    if any(map(_is_read_space, await transport.array("permissions", f"{path}/anonymous"))):
-        readers.append(("class", ANONYMOUS))
+    try:
+        if any(map(_is_read_space, await transport.array("permissions", f"{path}/anonymous"))):
+            readers.append(("class", ANONYMOUS))
+    except RequestError as error:
+        if error.status != 404:
+            raise
     return _audience(readers)
 
 

@@ -81,7 +81,7 @@ class Recheck:
     def _is_new(self, fetched: Fetched) -> bool:
         page, record = fetched.node, self._previous.pages.get(fetched.node.id)
         member = self._members.get(page.id)
-        if member is None or member.node.version != page.version:
+        if member is None or (member.node.version, member.node.parent_id) != (page.version, page.parent_id):
             return True
         if page.live and not (record and record.sync.body == body_digest(fetched)):
             return True

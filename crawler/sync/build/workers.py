@@ -104,8 +104,9 @@ class PageWorkers(Struct, frozen=True):
             return await self._build_page(member, answer)
         except (RequestError, ConversionError, FileError) as error:
             self.outcomes.failed.add(member.id)
+            if is_gone := answer is error and getattr(error, "status", None) == 404:
+                self.outcomes.gone.add(member.id)
             # That another run's page is gone is for that run to find.
-            is_gone = answer is error and getattr(error, "status", None) == 404
             if member.role == "targeted" or not is_gone:
                 self.reporter.fail(member.id, member.node.title, str(error))
             return "failed"
