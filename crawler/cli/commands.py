@@ -92,7 +92,7 @@ async def page(invocation: Invocation) -> int:
 
 def _log_warning(shows_readers: bool, event: Event) -> None:
     """A failure ends the command, and is its error."""
-    unsaid = ("page",) if shows_readers else ("page", "restrictions")
+    unsaid = ("page",) if shows_readers else ("page", "restrictions", "readers")
     if isinstance(event, Warned) and event.problem.kind not in unsaid:
         logger.warning("%s", summary.described(event.problem))
 
