@@ -49,8 +49,8 @@ def spellings(address: str) -> set[str]:
     return {re.sub("/+", "/", unquote(form)).rstrip("/") for form in (path, path.replace("+", " "))}
 
 
-def new_path(address: str, path: str, *, is_mkdocs: bool) -> str:
-    if is_mkdocs:
+def new_path(address: str, path: str, *, is_site: bool) -> str:
+    if is_site:
         path = path.removeprefix("docs/")
         if "/download/attachments/" not in address:
             path = re.sub(r"(/index)?\.md$", "/", path)
@@ -63,13 +63,12 @@ def quoted(text: str) -> str:
 
 def read_targets(folder: Path) -> dict[str, str]:
     """The new path for each spelling. In a whole-site folder, each space has its own redirects.json."""
-    manifest = json.loads((folder / "metadata.json").read_bytes())
-    is_mkdocs = manifest.get("profile") == "mkdocs"
-    spaces = [Path("docs" if is_mkdocs else "", name) for name in manifest.get("directories", {}).values()]
+    is_site = (folder / "mkdocs.yml").exists() or any(folder.glob("docusaurus.config.*"))
+    of_spaces = sorted(folder.glob("docs/*/redirects.json" if is_site else "*/redirects.json"))
     return {
-        spelling: new_path(address, path, is_mkdocs=is_mkdocs)
-        for directory in spaces or [Path()]
-        for address, path in json.loads((folder / directory / "redirects.json").read_bytes()).items()
+        spelling: new_path(address, path, is_site=is_site)
+        for file in of_spaces or [folder / "redirects.json"]
+        for address, path in json.loads(file.read_bytes()).items()
         for spelling in sorted(spellings(address))
     }
 

@@ -4,6 +4,7 @@ import json
 import re
 
 from tests.markdown.reader import to_html
+from tests.sites.azure_rules import title_of, wiki_html
 from tests.sites.generators import Html, built_file
 
 # A browser draws these, and each dialect names a panel in its own way.
@@ -40,6 +41,19 @@ def missing_words(site, paths, words):
         # Docusaurus shows the home page of a single space at the top.
         html = (file if file.exists() else site / "index.html").read_text(encoding="utf-8")
         text = Html(re.search(r'(?s)<(article|main role="main").*</(article|main)>', html)[0]).text
+        if lost := {word for word in words[key] if word not in text}:
+            missing[path] = lost
+    return missing
+
+
+def missing_from_wiki(root, paths, words):
+    """The same for Azure's wiki, which shows a file's name and its front matter too."""
+    missing = {}
+    for key, path in paths.items():
+        markdown = (root / path).read_text(encoding="utf-8")
+        text = "".join(
+            [title_of(path), *re.findall(r"(?m)^title: .*", markdown), Html(wiki_html(markdown)).text]
+        )
         if lost := {word for word in words[key] if word not in text}:
             missing[path] = lost
     return missing

@@ -8,6 +8,8 @@ import sys
 from html.parser import HTMLParser
 from pathlib import Path
 
+from filelock import FileLock
+
 from crawler.sinks.folder.profiles import PROFILES
 
 PROFILE_OF = {"zensical": "mkdocs", "mkdocs": "mkdocs", "material": "mkdocs", "docusaurus": "docusaurus"}
@@ -29,11 +31,12 @@ def node_modules():
     """What the exported package.json names, installed once into the virtual environment."""
     directory, wanted = Path(sys.prefix, "docusaurus"), PROFILES["docusaurus"].starters["package.json"]
     installed = directory / "installed.json"
-    if not (installed.exists() and installed.read_text() == wanted):
-        directory.mkdir(exist_ok=True)
-        (directory / "package.json").write_text(wanted)
-        run(["npm", "install", "--no-audit", "--no-fund"], directory)
-        installed.write_text(wanted)
+    directory.mkdir(exist_ok=True)
+    with FileLock(directory / "lock"):
+        if not (installed.exists() and installed.read_text() == wanted):
+            (directory / "package.json").write_text(wanted)
+            run(["npm", "install", "--no-audit", "--no-fund"], directory)
+            installed.write_text(wanted)
     return directory / "node_modules"
 
 
@@ -45,6 +48,10 @@ def build(root, generator="mkdocs"):
     shutil.rmtree(site, ignore_errors=True)
     run(_COMMANDS[generator], root)
     return site
+
+
+def detach(root):
+    run([sys.executable, "-m", "crawler", "detach", "--output", root], Path(__file__).parents[2])
 
 
 def built_file(site, path):

@@ -3,14 +3,13 @@
 import json
 import re
 import subprocess
-import sys
 
 import pytest
 from mkdocs.config import load_config
 
-from tests.demo import demo_wiki
 from tests.scenarios.harness import handbook
-from tests.simulator import bodies, corpus_space
+from tests.simulator import bodies
+from tests.sites.generators import build, detach
 
 AWKWARD = '<b>R&D</b> "plan" हिन्दी'  # with combining marks, which links encode
 USERS_SETTINGS = {
@@ -23,13 +22,6 @@ USERS_SETTINGS = {
     "material on one line": "theme: material",
     "readthedocs": "theme: readthedocs\nexclude_docs: drafts/",
 }
-
-
-def build(root):
-    command = [sys.executable, "-m", "mkdocs", "build", "--strict"]
-    built = subprocess.run(command, cwd=root, capture_output=True, text=True)
-    assert built.returncode == 0, built.stderr
-    return root / "site"
 
 
 @pytest.fixture
@@ -51,20 +43,23 @@ def add_settings(folder, text):
         file.write(text)
 
 
+@pytest.mark.parametrize("detached", [False, True])
 @pytest.mark.parametrize("edit", USERS_SETTINGS)
-async def test_the_site_survives_the_users_settings(folder, edit):
+async def test_the_site_survives_the_users_settings(folder, edit, detached):
     add_settings(folder, USERS_SETTINGS[edit])
+    if detached:
+        detach(folder)
     site = build(folder)
     page = (site / "eng/guide/index.html").read_text()
     assert 'class="admonition info"' in page
-    assert re.search(
+    assert detached or re.search(
         r'Last edited by &lt;i&gt;Editor&lt;/i&gt; on <time datetime="2023-01-\d\d">\d+ January', page
     )
     assert "Operations" in page and "md-status" not in page
     assert ("Overview" in page) == (edit == "readthedocs")
     assert not re.search(r'<(?:link|script)[^>]*(?:href|src)="(?:https?:)?//', page)
     assert not any("<b>R" in path.read_text() for path in site.rglob("*.html"))
-    assert [path.read_text() for path in site.glob("attachments/*.md")] == ["[broken](nowhere.md)"]
+    assert [path.read_text() for path in site.glob("attachments/*.md*")] == ["[broken](nowhere.md)"]
     entries = json.loads((site / "search/search_index.json").read_bytes())["docs"]
     assert any(entry["title"] == "Guide" and "Herons" in entry["text"] for entry in entries)
     if edit in ("as written", "own theme on one line"):
@@ -101,16 +96,3 @@ async def test_the_users_mkdocs_settings_survive_while_the_navigation_follows(wi
     build(export.root)
     await export(profile="flat")
     assert mine.read_text() == text
-
-
-async def test_stock_mkdocs_builds_the_demo_strictly(site, export):
-    site.wiki = demo_wiki()
-    result = await export(profile="mkdocs")
-    assert len(list(build(export.root).rglob("index.html"))) == result.counts.pages + 1
-
-
-@pytest.mark.parametrize("body_format", ["adf", "storage"])
-async def test_stock_mkdocs_builds_the_corpus_strictly(shared, site, export, body_format):
-    site.wiki = corpus_space(body_format)
-    result = await export(profile="mkdocs", body_format=body_format)
-    assert len(list(build(export.root).rglob("index.html"))) == result.counts.pages + 1

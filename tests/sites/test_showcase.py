@@ -13,16 +13,37 @@ from tests.scenarios.harness import Exporter
 from tests.simulator import Simulator
 from tests.sites.browser import CHROMIUM, browsing
 from tests.sites.checks import missing_words, page_paths, words_by_page
-from tests.sites.generators import PROFILE_OF, Html, build, built_file
+from tests.sites.generators import PROFILE_OF, Html, build, built_file, detach
 from tests.sites.showcase import CODE, COMPUTED, MARK, SCRIPT, TITLE, showcase
 
 in_a_browser = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
 SIDEBARS = {"mkdocs": "#page-tree", "docusaurus": "nav.menu"}
+# Each is built once, in one process.
+STAGES = [
+    pytest.param((generator, stage), id=(name := f"{generator}-{stage}"), marks=pytest.mark.xdist_group(name))
+    for generator in PROFILE_OF
+    for stage in ("exported", "detached")
+]
 
 
-@pytest.fixture(scope="module", params=PROFILE_OF)
+def edit_by_hand(root, generator):
+    """As the guide says: one page is added, one is edited, and one is removed."""
+    (root / "docs/track/gallery/by-hand.md").write_text("# By hand\n\nSee [the gallery](index.md).\n")
+    if generator == "docusaurus":
+        (root / "docs/track/new").mkdir()
+        (root / "docs/track/new/index.md").write_text("---\nsidebar_position: 2\n---\n\n# Second\n")
+    with (root / "docs/track/release-checklist.md").open("a") as page:
+        page.write("\nEdited by hand.\n")
+    (root / "docs/track/gallery/obsolete.md").unlink()
+    if generator != "docusaurus":
+        settings = (root / "mkdocs.yml").read_text().replace("Obsolete", "By hand")
+        (root / "mkdocs.yml").write_text(settings.replace("obsolete.md", "by-hand.md"))
+
+
+@pytest.fixture(scope="module", params=STAGES)
 def built(request, tmp_path_factory):
-    generator, wiki = request.param, showcase()
+    (generator, stage), wiki = request.param, showcase()
+    obsolete = wiki.add_page("Obsolete", parent=wiki.find("Gallery"))
     plain, root = tmp_path_factory.mktemp("plain"), tmp_path_factory.mktemp(generator)
 
     async def export():
@@ -35,7 +56,12 @@ def built(request, tmp_path_factory):
             ).complete
 
     asyncio.run(export())
-    site, paths = build(root, generator), page_paths(root)
+    paths = page_paths(root)
+    if stage == "detached":
+        detach(root)
+        edit_by_hand(root, generator)
+        del paths[obsolete.id]
+    site = build(root, generator)
 
     def file(title):
         return built_file(site, paths[wiki.find(title).id])
@@ -52,6 +78,11 @@ def test_every_page_has_all_its_words(built):
     assert all(line in lines for line in CODE.splitlines())
 
 
+def test_a_detached_page_shows_its_edit(built):
+    is_edited = "Edited by hand." in built.file("Release checklist").read_text()
+    assert is_edited == (built.stage == "detached")
+
+
 def test_no_hostile_text_became_code(built):
     for path in built.site.rglob("*.html"):
         html = Html(path.read_text())
@@ -65,7 +96,8 @@ def test_no_hostile_text_became_code(built):
 
 def test_a_page_shows_its_editor_its_labels_and_its_restriction(built):
     html = Html(built.file("Event format").read_text())
-    assert "by Platform Architect" in html.text and "2023" in html.text
+    shows_editor = "by Platform Architect" in html.text and "2023" in html.text
+    assert shows_editor == (built.stage == "exported")
     assert {"design", "api"} <= {text.strip() for text in html.texts}
     assert not any("md-status" in (attributes.get("class") or "") for _, attributes in html.tags)
     assert "Restricted:" in Html(built.file("notes!").read_text()).text and "Restricted:" not in html.text
@@ -90,7 +122,16 @@ async def test_the_sidebar_has_confluences_order(built):
         links = tab.locator(SIDEBARS.get(built.generator, ".md-nav--primary")).locator("a[href]:visible")
         titles = [text.strip() for text in await links.all_inner_texts()]
     expected = ["Parcel Tracking Handbook", "Architecture", "Release checklist", "Gallery"]
-    expected += ["8.10 Later", "8.2 Sooner", "README", "Notes", TITLE]
+    expected += [
+        "8.10 Later",
+        "8.2 Sooner",
+        "README",
+        "Notes",
+        "Obsolete" if built.stage == "exported" else "By hand",
+        TITLE,
+    ]
+    if (built.generator, built.stage) == ("docusaurus", "detached"):
+        expected.insert(1, "Second")
     assert [title for title in titles if title in (*expected, "Overview")] == expected
 
 

@@ -68,6 +68,9 @@ def redirect_pages(addresses: Mapping[str, str], root: str, front_page: str = ""
         address: path.removeprefix(root) for address, path in addresses.items() if path.endswith(".md")
     }
     taken = {unquote(page_address(path)) for path in targets.values()}
+    if front_page and targets:  # for whoever works out a page's address from its path
+        taken.discard(unquote(own := page_address(front_page)))
+        targets[f"/{own.rstrip('/')}"] = front_page
     pages = {}
     for address, path in targets.items():
         directory = f"{unquote(address)}/"

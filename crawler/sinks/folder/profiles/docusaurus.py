@@ -51,6 +51,7 @@ class _Docusaurus(Profile, frozen=True):
             "title": contents.title,
             "home": _doc_id(home) if home else "",
             "hidden": ["index.md"] if home else [],
+            "lists": [f"{name}/index" for name in contents.directories.values()],
             "tree": list(map(_sidebar_item, tree)),
             "redirects": redirect_pages(contents.addresses, self.layout.root, front_page=unquote(home or "")),
         }

@@ -1,10 +1,9 @@
-// The settings that the exported pages need. All that comes from Confluence is data, in site.json.
+// The settings that the pages need. The title, the tree and the redirects are data, in site.json.
 const fs = require('node:fs');
 const path = require('node:path');
 const site = require('./site.json');
 
 const MISREAD_AS_INDEX = /(?:^|\/)(?:readme|([^/]+)\/\1)$/i;
-const LIST_OF_A_SPACE = /^[^/]+\/index$/;
 // An editor whose name is not known is given by account id or user key.
 const USER_ID = /^(?:[0-9a-f]{24,32}|\w+:[0-9a-f-]{36})$/;
 
@@ -16,34 +15,50 @@ async function parseFrontMatter(file) {
   const derived = {};
   if (id === site.home) derived.slug = '/';
   else if (MISREAD_AS_INDEX.test(id)) derived.slug = `/${id}`;
-  if (LIST_OF_A_SPACE.test(id)) derived.displayed_sidebar = 'defaultSidebar';
+  if (site.lists.includes(id)) derived.displayed_sidebar = 'defaultSidebar';
   if (date) derived.last_update = author && !USER_ID.test(author) ? {date, author} : {date};
   return {...parsed, frontMatter: {...derived, ...parsed.frontMatter}};
 }
 
-// Confluence's tree, and then the pages that were added by hand, each with the others of its folder.
+// The tree in site.json. A page that it lacks joins the others of its folder, last or at its sidebar_position.
 function sidebarItemsGenerator({docs}) {
-  const unlisted = new Set(docs.map((doc) => doc.id));
+  const unplaced = new Map(docs.filter(({id}) => !site.lists.includes(id)).map((doc) => [doc.id, doc]));
   const top = [];
-  const byFolder = new Map([[path.posix.dirname(site.home), top]]);
+  const byFolder = new Map([['.', top], [path.posix.dirname(site.home), top]]);
   let keys = 0;
-  function add(siblings, {title: label, id, url, children}) {
-    const key = String(keys++);
-    const exists = unlisted.delete(id);
+  const category = (label, items, doc) => ({type: 'category', label, items, link: doc && {type: 'doc', id: doc.id}});
+  function insert(siblings, item, doc) {
+    siblings.splice((doc?.sidebarPosition ?? Infinity) - 1, 0, {...item, key: String(keys++)});
+  }
+  function add(siblings, {title, id, url, children}) {
+    const doc = unplaced.get(id);
+    unplaced.delete(id);
     const items = [];
     children.forEach((child) => add(items, child));
-    if (items.length) {
-      if (exists) byFolder.set(path.posix.dirname(id), items);
-      siblings.push({type: 'category', key, label, items, ...(exists && {link: {type: 'doc', id}})});
-    } else if (exists) siblings.push({type: 'doc', key, id});
-    else if (url) siblings.push({type: 'link', key, label, href: url});
+    // Among several spaces, a home page goes by the name of its space.
+    const isSpace = siblings === top && !site.home;
+    const label = doc?.frontMatter.sidebar_label ?? (doc && !isSpace ? doc.title : title);
+    if (items.length) insert(siblings, category(label, items, doc), doc);
+    else if (doc) insert(siblings, {type: 'doc', id, label}, doc);
+    else if (url) insert(siblings, {type: 'link', label, href: url});
+    if (doc && !byFolder.has(path.posix.dirname(id))) {
+      byFolder.set(path.posix.dirname(id), items.length ? items : siblings);
+    }
+  }
+  function itemsOf(folder) {
+    if (!byFolder.has(folder)) {
+      const index = unplaced.get(`${folder}/index`);
+      unplaced.delete(index?.id);
+      byFolder.set(folder, []);
+      const label = index?.title ?? path.posix.basename(folder);
+      insert(itemsOf(path.posix.dirname(folder)), category(label, byFolder.get(folder), index), index);
+    }
+    return byFolder.get(folder);
   }
   site.tree.forEach((item) => add(top, item));
-  for (const id of unlisted) {
-    if (LIST_OF_A_SPACE.test(id)) continue;
-    let folder = path.posix.dirname(id);
-    while (folder !== '.' && !byFolder.has(folder)) folder = path.posix.dirname(folder);
-    (byFolder.get(folder) ?? top).push({type: 'doc', id});
+  for (const [id, doc] of unplaced) {
+    const siblings = itemsOf(path.posix.dirname(id));
+    if (unplaced.has(id)) insert(siblings, {type: 'doc', id}, doc);
   }
   return top;
 }
