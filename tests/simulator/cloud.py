@@ -38,7 +38,8 @@ def _records(call, select, show, *, sorts=("created-date", "modified-date"), def
     if sort and sort.removeprefix("-") not in sorts:
         raise Refusal(400, f"sort cannot be {sort}")
     key = ORDERS[SORTS[sort.removeprefix("-")] if sort else "id"]
-    selection = (call.link(cursor=""), call.simulator.lists.omissions)
+    query = tuple(pair for pair in call.query.items() if pair[0] != "cursor")
+    selection = (call.local_path, query, call.simulator.lists.omissions)
     rows = call.wiki.derived(selection, lambda: sorted(select(), key=key))
     descending = backwards or bool(sort and sort.startswith("-"))
     return _batch(call, rows, partial(show, call), key, descending=descending, default=default)
@@ -220,11 +221,12 @@ def attachments(call):
 @routes.add("comments", f"/api/v2/{PAGES}/<id>/{COMMENTS}", scope="comment")
 def comments(call):
     page, inline = _page(call), call.params["place"] == "inline"
-    resolutions = call.values("resolution-status")
+    # Whether resolved threads are listed by default is not known, so here they are not.
+    resolutions = call.values("resolution-status") or ["open", "reopened"]
 
     def roots():
         found = [each for each in call.wiki.comments(page) if each.inline == inline and not each.parent_id]
-        return [each for each in found if not resolutions or each.resolution in resolutions]
+        return [each for each in found if not inline or each.resolution in resolutions]
 
     return _records(call, roots, v2_rows.comment)
 

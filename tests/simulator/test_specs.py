@@ -42,11 +42,12 @@ ROUTES = [
     (V2, "/pages/{id}/attachments", "illustrated", {}),
     (V2, "/blogposts/{id}/attachments", "blogpost", {}),
     (V2, "/blogposts/{id}/footer-comments", "blogpost", BODY),
+    (V2, "/pages/{id}/footer-comments", "discussed", BODY),
+    (V2, "/pages/{id}/inline-comments", "discussed", {"resolution-status": "open,resolved", **BODY}),
     *(
         (V2, path, item, BODY)
         for place in ("footer", "inline")
         for path, item in (
-            (f"/pages/{{id}}/{place}-comments", "discussed"),
             (f"/{place}-comments/{{comment-id}}", place),
             (f"/{place}-comments/{{id}}/children", place),
             (f"/{place}-comments/{{id}}/versions", place),

@@ -2,8 +2,8 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from crawler.addresses import leads_to_site
 from crawler.errors import AuthError, RequestError, SettingsError
@@ -14,6 +14,7 @@ from crawler.model import (
     Comment,
     CommentGuide,
     CommentRow,
+    Kind,
     ListedSpace,
     Node,
     NodeRow,
@@ -22,7 +23,7 @@ from crawler.model import (
 from crawler.result import Check
 from crawler.settings import Settings
 from crawler.settings.sections import CrawlSettings
-from crawler.sources.confluence import readers
+from crawler.sources.confluence import content, readers
 from crawler.sources.confluence.batches import Answers, Fetch, in_batches
 from crawler.sources.confluence.paging import Pager
 from crawler.sources.confluence.permissions import PermissionCheck
@@ -158,6 +159,14 @@ class BaseClient(Source):
         ask = readers.ask_cloud_space if self.cloud else readers.ask_data_center_space
         return await ask(self._transport, space)
 
+    async def trashed(self, space: Space, ids: Collection[str]) -> set[str]:
+        found: set[str] = set()
+        for kind in content.BODY_KINDS:
+            pager = Pager(self._transport, "listing", self._trash_route(space, kind), content.trashed_id)
+            with suppress(RequestError):
+                found.update(await pager.all(cloud=self.cloud, brief=True))
+        return found.intersection(ids)
+
     async def groups(self, user_id: str) -> list[str]:
         return await readers.ask_groups(self._transport, user_id, cloud=self.cloud)
 
@@ -173,10 +182,14 @@ class BaseClient(Source):
     async def _in_batches(self, fetch: Fetch, nodes: Sequence[Node]) -> Answers:
         return await in_batches(fetch, nodes, self.batch_size, self._transport.batch_sizes["bodies"])
 
+    async def _labels(self, path: str) -> tuple[str, ...]:
+        names = await Pager(self._transport, "labels", path, content.label_name).all(cloud=self.cloud)
+        return content.sorted_labels(names)
+
     async def _files(self, path: str, read: Callable[[Row], Attachment | None]) -> list[Attachment]:
         pager = Pager(self._transport, "attachments", path, read)
         try:
-            return await (pager.by_cursor() if self.cloud else pager.by_offset())
+            return await pager.all(cloud=self.cloud)
         except RequestError as error:
             raise SomeFilesError(error, pager.items) from None
 
@@ -185,6 +198,9 @@ class BaseClient(Source):
         current, archived = await together(self._spaces_with_status, ("current", "archived"))
         by_id = {listed.space.id: listed for listed in (*archived, *current)}
         return sorted(by_id.values(), key=lambda listed: listed.space.key)
+
+    @abstractmethod
+    def _trash_route(self, space: Space, kind: Kind) -> str: ...
 
     @abstractmethod
     async def _spaces_by_key(self, key: str) -> list[Space]: ...

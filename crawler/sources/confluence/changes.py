@@ -82,7 +82,7 @@ class ChangeFinder:
         query = {"cql": f"{cql} ORDER BY created", "expand": expand}
         path = route("/rest/api/content/search", {**query, "limit": LATER_BATCHES})
         pager: Pager[None] = Pager(self._transport, "changes", path, read, before_batch=self._spend)
-        await (pager.by_cursor(brief=True) if cloud else pager.by_offset(brief=True))
+        await pager.all(cloud=cloud, brief=True)
         if time.monotonic() - began > LONGEST_SEARCH_SECONDS:
             raise RequestError("search took too long to be trusted")
 

@@ -62,6 +62,10 @@ class Pager(Generic[T]):
         await self.take(await self._fetch(self._route, brief, payload))
         return self.items
 
+    async def all(self, *, cloud: bool, brief: bool = False) -> list[T]:
+        """For a list that Cloud pages by cursor, and Data Center by offset."""
+        return await (self.by_cursor(brief=brief) if cloud else self.by_offset(brief=brief))
+
     async def by_cursor(self, *, enough: int | None = None, brief: bool = False) -> list[T]:
         async for _ in self._follow_links(enough, brief):
             pass

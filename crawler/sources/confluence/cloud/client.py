@@ -114,16 +114,6 @@ class CloudClient(BaseClient):
                 on_error(node_id, errors[node_id])
         return found
 
-    async def trashed(self, space: Space, ids: Collection[str]) -> set[str]:
-        found: list[str] = []
-        for kind in content.BODY_KINDS:
-            path = f"/api/v2/spaces/{space.id}/{kind}s?status=trashed&sort=id&limit={LIMIT}"
-            with suppress(RequestError):
-                found += await Pager(self._transport, "listing", path, content.trashed_id).by_cursor(
-                    brief=True
-                )
-        return set(found).intersection(ids)
-
     async def has_default_group(self, groups: Collection[str]) -> bool:
         """Permissions give only a group's id. Most spaces share the default group, so it is soon known."""
         names = self._group_names
@@ -180,10 +170,7 @@ class CloudClient(BaseClient):
         return answers
 
     async def labels(self, node: Node) -> tuple[str, ...]:
-        path = f"/api/v2/{node.kind}s/{node.id}/labels?limit={LIMIT}"
-        return content.sorted_labels(
-            await Pager(self._transport, "labels", path, content.label_name).by_cursor()
-        )
+        return await self._labels(f"/api/v2/{node.kind}s/{node.id}/labels?limit={LIMIT}")
 
     async def attachments(self, node: Node) -> list[Attachment]:
         path = f"/api/v2/{node.kind}s/{node.id}/attachments?limit={LIMIT}"
@@ -233,6 +220,9 @@ class CloudClient(BaseClient):
             raise RequestError("the macro has no id")
         path = f"/rest/api/content/{node.id}/history/{node.version}/macro/id/{macro_id}/convert/export_view"
         return text(await self._transport.get("macros", path, brief=True), "value")
+
+    def _trash_route(self, space: Space, kind: Kind) -> str:
+        return f"/api/v2/spaces/{space.id}/{kind}s?status=trashed&sort=id&limit={LIMIT}"
 
     async def _spaces_by_key(self, key: str) -> list[Space]:
         path = route("/api/v2/spaces", {"keys": key})

@@ -78,6 +78,9 @@ class CommentWalk:
         else:
             kind, path = "comments", f"{self._node.kind}s/{self._node.id}/{name}"
         route = f"/api/v2/{path}?limit=100&body-format={rows.FORMAT_NAMES[body_format]}"
+        if place.inline and not place.parent_id:
+            # Which threads are listed by default is not documented.
+            route += "&resolution-status=open,reopened,resolved,dangling"
         return await Pager(self._transport, kind, route, read).by_cursor()
 
     async def _with_first_author(self, comment: Comment) -> Comment:

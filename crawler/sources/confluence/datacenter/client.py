@@ -95,27 +95,11 @@ class DataCenterClient(BaseClient):
         batches = await together(fetch, batched(wanted, self.batch_size))
         return [node for batch in batches for row in batch if (node := self._reader.page(row))]
 
-    async def trashed(self, space: Space, ids: Collection[str]) -> set[str]:
-        found: list[str] = []
-        for kind in content.BODY_KINDS:
-            path = route(
-                "/rest/api/content",
-                {"spaceKey": space.key, "type": kind, "status": "trashed", "limit": LIMIT},
-            )
-            with suppress(RequestError):
-                found += await Pager(self._transport, "listing", path, content.trashed_id).by_offset(
-                    brief=True
-                )
-        return set(found).intersection(ids)
-
     async def bodies(self, nodes: Sequence[Node]) -> Answers:
         return await self._in_batches(self._bodies, nodes)
 
     async def labels(self, node: Node) -> tuple[str, ...]:
-        path = f"/rest/api/content/{node.id}/label?limit={LIMIT}"
-        return content.sorted_labels(
-            await Pager(self._transport, "labels", path, content.label_name).by_offset()
-        )
+        return await self._labels(f"/rest/api/content/{node.id}/label?limit={LIMIT}")
 
     async def attachments(self, node: Node) -> list[Attachment]:
         path = f"/rest/api/content/{node.id}/child/attachment?expand=version&limit={LIMIT}"
@@ -165,6 +149,11 @@ class DataCenterClient(BaseClient):
         payload = {"value": storage, "representation": "storage", "content": {"id": node.id}}
         path = "/rest/api/contentbody/convert/export_view"
         return text(await self._transport.get("macros", path, payload=payload, brief=True), "value")
+
+    def _trash_route(self, space: Space, kind: Kind) -> str:
+        return route(
+            "/rest/api/content", {"spaceKey": space.key, "type": kind, "status": "trashed", "limit": LIMIT}
+        )
 
     async def _spaces_by_key(self, key: str) -> list[Space]:
         path = f"/rest/api/space/{quote(key, safe='~@')}?expand=homepage"

@@ -104,7 +104,7 @@ class Sweeps:
 
     async def _sweep(self, condition: str, expand: str, read: Callable[[Row], T | None]) -> list[T]:
         pager = Pager(self._transport, "survey", search_route(self._space, condition, expand), read)
-        return await (pager.by_cursor() if self._cloud else pager.by_offset())
+        return await pager.all(cloud=self._cloud)
 
     def _node_row(self, row: Row) -> NodeRow | None:
         return node_row(row, self._space.id, cloud=self._cloud)
