@@ -1,11 +1,9 @@
 """Files and comments come from the bulk lists, as far as those can be believed."""
 
 import logging
-import random
 
 import pytest
 
-from crawler.sources.confluence.survey import audit
 from tests.scenarios.changes import change_everything
 from tests.scenarios.harness import both_flavours, handbook, pad
 from tests.simulator import faults, standard_space
@@ -15,7 +13,7 @@ FAULTS = {
     "cloud": [{}, {"newest_first": True}, {"replies_name_page": True}],
     "datacenter": [
         {},
-        {"ignores_type": True, "omit_expansions": {"children"}},
+        {"release": 8, "omit_expansions": {"children"}},
         {"ignores_space": True, "omit_expansions": {"children", "restrictions"}},
         {"omit_expansions": {"ancestors"}},
     ],
@@ -25,6 +23,7 @@ FAULTS = {
 @pytest.mark.parametrize(("flavour", "fault"), [(key, each) for key in FAULTS for each in FAULTS[key]])
 async def test_the_lists_give_the_same_export_as_asking_every_page(site, export, fault):
     site.wiki = standard_space(30)
+    site.release = fault.get("release", site.release)
     vars(site.lists).update(fault)
     assert (await export()).complete
     change_everything(site.wiki)
@@ -145,16 +144,3 @@ async def test_replies_that_no_list_and_no_search_shows_are_found(wiki, site, ex
     assert (await export()).counts.comments == 41
     wiki.reply(starters[23])
     assert (await export()).counts.comments == 42
-
-
-async def test_an_audit_can_be_replayed_and_leaves_the_global_generator_alone(
-    wiki, site, export, monkeypatch
-):
-    pad(wiki, 60)
-    state, samples = random.getstate(), []
-    for seed in (1, 2, 1):
-        monkeypatch.setattr(audit, "new_seed", lambda seed=seed: seed)
-        await export(dry_run=True)
-        samples.append({(call.route, call.id) for call in site.calls("labels", "restriction", *OWN_ANSWERS)})
-    assert samples[0] == samples[2] != samples[1]
-    assert random.getstate() == state

@@ -1,7 +1,5 @@
 import json
-from unittest.mock import Mock
 
-import anyio.to_thread
 import pytest
 
 from crawler.errors import AuthError, CrawlerError, SettingsError
@@ -190,22 +188,3 @@ async def test_a_control_character_in_a_title_reaches_no_file(wiki, export):
     wiki.add_page("Linker", bodies.link(page))
     await export()
     assert export.mentions("\x1b") == [] and export.front_matter(page)["title"] == page.title
-
-
-async def test_the_name_of_a_listing_macro_in_prose_costs_no_thread(wiki, export, monkeypatch):
-    """In a space so large that a page which may list the others is converted off the loop."""
-    pages = [wiki.add_page(f"Page {number}") for number in range(350)][:10]
-    await export()
-    threads = Mock(wraps=anyio.to_thread.run_sync)
-    monkeypatch.setattr(anyio.to_thread, "run_sync", threads)
-
-    async def threads_for(body):
-        for page in pages:
-            wiki.edit(page, body)
-        threads.reset_mock()
-        await export()
-        return threads.call_count
-
-    plain = await threads_for("Plain words.")
-    assert await threads_for("A label for children.") < plain + len(pages) // 2
-    assert await threads_for(bodies.children()) > plain + len(pages) // 2

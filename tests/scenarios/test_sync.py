@@ -1,7 +1,6 @@
 import pytest
 
 from crawler.events import PageDone
-from crawler.sources.confluence.survey import audit
 from crawler.sync import plan
 from tests.scenarios.harness import both_flavours, handbook
 from tests.simulator import bodies, faults
@@ -57,9 +56,8 @@ ON_DATA_CENTER = ["page deleted", "page archived", "page moved", "page renamed",
     [*(("cloud", each) for each in CHANGES), *(("datacenter", each) for each in ON_DATA_CENTER)],
 )
 async def test_each_change_reaches_the_files_at_the_cost_of_a_few_requests(
-    wiki, site, export, flavour, change, monkeypatch
+    wiki, site, export, flavour, change
 ):
-    monkeypatch.setattr(audit, "new_seed", lambda: 1)
     profile = "flat" if flavour == "cloud" else "tree"
     handbook(wiki)
     await export(profile=profile)
@@ -71,8 +69,9 @@ async def test_each_change_reaches_the_files_at_the_cost_of_a_few_requests(
     fetched = sum(isinstance(event, PageDone) for event in export.events)
     assert fetched <= MOST_FETCHED.get(change, 1)
     await export.assert_as_fresh(profile=profile)
-    quiet = await export.assert_settled(profile=profile)
-    assert result.total_requests <= quiet.total_requests + 6 + fetched <= 40
+    await export.assert_settled(profile=profile)
+    # Whichever pages the audit draws. Asking every page would take over 90.
+    assert max(result.total_requests - fetched, site.count()) <= 36
 
 
 @pytest.mark.parametrize("survey", [True, False])

@@ -26,8 +26,6 @@ class BulkLists:
     """`sort` is ignored, and a reply comes before the comment that it answers."""
 
     # Data Center only.
-    ignores_type: bool = False
-    """The answer lists pages, as from a release that cannot list comments."""
     ignores_space: bool = False
     omit_expansions: set[str] = field(default_factory=set)
     """What `content/scan` does not expand, such as `children` or `restrictions`."""

@@ -69,9 +69,7 @@ def _listed(call, kinds):
     title, lists = call.query.get("title"), call.simulator.lists
     if kind in bulk.ROUTE_NAMES:
         bulk.admit(call)
-        if not lists.ignores_type:
-            return bulk.rows(call, kind, None if lists.ignores_space else space)
-        kind = "page"
+        return bulk.rows(call, kind, None if lists.ignores_space else space)
 
     def select():
         held = wiki.in_space(space, kind) if space else wiki.all(kind)
@@ -117,7 +115,7 @@ def space_permissions(call):
 @routes.add(_listing_name, "/rest/api/content/?")
 def contents(call):
     ids = call.values("ids")
-    if not ids or call.simulator.quirks.ignores_ids or call.simulator.release < 9:
+    if not ids or call.simulator.release < 9:
         return _batch(call, _listed(call, ("page", "blogpost")))
     found = filter(None, map(call.wiki.content.get, dict.fromkeys(ids)))
     kinds, statuses = common_routes.DATACENTER_TYPES, _statuses(call)

@@ -11,6 +11,8 @@ from urllib.parse import quote, urlencode
 
 from .bodies import View, render
 
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
 
 @dataclass
 class Reply:
@@ -42,7 +44,7 @@ class Reply:
         if self.json is None:
             return self.chunks, self.length
         self.headers.setdefault("Content-Type", "application/json")
-        data = json.dumps(self.json, separators=(",", ":")).encode()
+        data = _encode(self.json).encode()
         return [data], len(data)
 
 

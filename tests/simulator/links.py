@@ -3,11 +3,13 @@
 import base64
 import zlib
 from datetime import UTC, datetime, timedelta, timezone
+from functools import lru_cache
 from urllib.parse import quote, quote_plus
 
 SERVER_ZONE = timezone(timedelta(hours=1))
 
 
+@lru_cache(4096)
 def timestamp(seconds, *, cloud=True):
     """Cloud answers in UTC, Data Center in its server's zone."""
     moment = datetime.fromtimestamp(seconds, UTC if cloud else SERVER_ZONE)

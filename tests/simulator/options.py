@@ -80,8 +80,6 @@ class Quirks:
     """Below which of `/rest/experimental` and `/rest/api` a page's versions are listed, if at all."""
     next_cursor_only: bool = False
     """`content/scan` gives `nextCursor` and no next link."""
-    ignores_ids: bool = False
-    """`content?ids=` lists the whole site, as a server does with a parameter that it does not know."""
 
 
 @dataclass

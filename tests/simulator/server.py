@@ -7,7 +7,7 @@ from collections import Counter
 from concurrent.futures import Future
 from contextlib import suppress
 from email.utils import formatdate
-from functools import partial
+from functools import lru_cache, partial
 from weakref import WeakSet
 
 from aiohttp import web
@@ -226,7 +226,7 @@ class Simulator:
     # Serving
 
     async def _handle(self, host, request):
-        call = Call(self, host, request, await request.read())
+        call = Call(self, host, request, await request.read() if request.body_exists else b"")
         route = self._route(call)
         if self.keeps_log:
             self.log.append(call)
@@ -248,7 +248,7 @@ class Simulator:
         call.status = reply.status
         if not self.cloud and host == "site":
             datacenter.add_headers(call, reply)
-        reply.headers.setdefault("Date", formatdate(self.wiki.now(), usegmt=True))
+        reply.headers.setdefault("Date", _date(int(self.wiki.now())))
         return await _send(request, reply) if isinstance(reply, Reply) else reply
 
     def _route(self, call):
@@ -274,8 +274,15 @@ class Simulator:
         return reply if isinstance(reply, Reply) else Reply(json=reply)
 
 
+@lru_cache(1)
+def _date(seconds):
+    return formatdate(seconds, usegmt=True)
+
+
 async def _send(request, reply):
     chunks, length = reply.payload()
+    if reply.json is not None and reply.sized and not reply.cut:
+        return web.Response(status=reply.status, headers=reply.headers, body=chunks[0])
     response = web.StreamResponse(status=reply.status, headers=reply.headers)
     # A cut reply promises a byte even where it has none, so that the cut shows.
     response.content_length = max(length, reply.cut) if reply.sized else None

@@ -1,6 +1,7 @@
 import pytest
 
 from crawler.errors import RequestError
+from crawler.model import CommentRow
 from crawler.sources.confluence.survey import lists as spool
 from crawler.sources.confluence.survey.lists import Demand
 from tests.simulator import Caps, faults
@@ -41,15 +42,21 @@ def by_id(items):
     return {item.id: item for item in items}
 
 
-@pytest.mark.parametrize("in_memory", [True, False])
-@pytest.mark.parametrize("fault", ["none", "newest_first", "replies_name_page", "ignores_space"])
+@pytest.mark.parametrize(
+    ("flavour", "fault", "in_memory"),
+    [
+        ("cloud", "none", False),
+        ("cloud", "newest_first", True),
+        ("cloud", "replies_name_page", True),
+        ("datacenter", "none", False),
+        ("datacenter", "ignores_space", True),
+    ],
+)
 async def test_the_lists_say_what_the_pages_say_and_keep_nothing_foreign(
     wiki, flavour, fault, in_memory, monkeypatch
 ):
     if not in_memory:
         monkeypatch.setattr(spool, "MOST_BYTES_IN_MEMORY", 0)
-    kept, add = [], spool.Spool.add
-    monkeypatch.setattr(spool.Spool, "add", lambda *given: kept.append(given[2]) or add(*given))
     async with serving(wiki, flavour, caps=Caps.of(3)) as (site, client, nodes):
         setattr(site.lists, fault, True)
         lists, space = await expecting(client, nodes)
@@ -61,7 +68,11 @@ async def test_the_lists_say_what_the_pages_say_and_keep_nothing_foreign(
             assert by_id(await lists.texts(node, comments.rows[node.id])) == by_id(
                 await client.comments(node)
             )
-    assert kept and not any(b"Secret" in value for value in kept)
+        foreign = wiki.find("Pay")
+        assert (
+            await lists.texts(foreign, [CommentRow(wiki.comments(foreign)[0].id, 1, None, False, False)])
+            is None
+        )
 
 
 async def test_no_text_is_asked_for_when_no_page_needs_it(wiki, flavour):

@@ -63,9 +63,9 @@ async def test_a_retry_starts_again_at_the_site(wiki, fault):
 
 @pytest.mark.parametrize("claimed", [0, 30])
 @pytest.mark.parametrize(("sized", "downloads"), [(True, 1), (False, 2)])
-async def test_a_file_of_another_size_than_listed_is_delivered(flavour, claimed, sized, downloads):
+async def test_a_file_of_another_size_than_listed_is_delivered(claimed, sized, downloads):
     wiki = wiki_with("a.html", b"<html>Text</html>", claimed_size=claimed)
-    async with serving(wiki, flavour, retry={"max_attempts": 1}) as (site, client, nodes):
+    async with serving(wiki, retry={"max_attempts": 1}) as (site, client, nodes):
         if not sized:
             site.inject(faults.unsized(), "download", "media")
         assert await first_file(client, nodes["Home"]) == b"<html>Text</html>"

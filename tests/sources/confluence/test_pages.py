@@ -180,7 +180,7 @@ async def test_the_body_format_is_a_setting(wiki):
 @pytest.mark.parametrize("search", ["sound", "lagging", "refused", "off"])
 async def test_bodies_come_from_a_server_that_ignores_ids(wiki, search):
     async with serving(wiki, "datacenter", crawl={"survey": search != "off"}) as (site, client, _):
-        site.quirks.ignores_ids = True
+        site.release = 8
         site.search.refused = 403 if search == "refused" else None
         if search == "lagging":
             site.search.freeze(wiki)

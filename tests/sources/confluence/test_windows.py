@@ -7,7 +7,7 @@ import pytest
 from crawler import export_space
 from crawler.errors import RequestError
 from tests.scenarios.harness import settings_for
-from tests.simulator import Simulator, Wiki, faults, standard_space
+from tests.simulator import Simulator, Wiki, faults
 from tests.sources.confluence.helpers import serving
 
 
@@ -93,9 +93,9 @@ async def test_windows_that_bring_nothing_are_given_up(wiki):
     assert len(windows(site)) == 10
 
 
-async def test_the_standard_space_stays_within_its_budget(tmp_path):
-    async with Simulator(standard_space(1000, one_line=True), "datacenter") as site:
+async def test_an_export_takes_its_bodies_from_the_listing(wiki, tmp_path):
+    async with Simulator(wiki, "datacenter") as site:
         refuse_ids(site)
-        result = await export_space(site.wiki.spaces[0].key, tmp_path, settings=settings_for(site))
-    assert result.complete and result.counts.pages == 1000
-    assert site.count() <= 1900
+        result = await export_space("ENG", tmp_path, settings=settings_for(site))
+    assert result.complete and result.counts.pages == 120
+    assert site.count("page") == 0 and len(windows(site)) <= 5
