@@ -4,7 +4,7 @@ import random
 import subprocess
 from functools import partial
 
-from tests.simulator import FLAVOURS, standard_site, standard_space
+from tests.simulator import FLAVOURS, Wiki, bodies, standard_site, standard_space
 
 from .remote import remote_site
 from .runs import OUTPUT, ROOT, UNLIMITED, BenchError, Figure, run_command
@@ -22,10 +22,10 @@ def _with_notes(body, count):
 def edited(build, *sizes):
     """A standard space or site, in which the pages take turns to gain a line."""
     wiki, chance = build(*sizes), random.Random(0)
-    bodies, authors = {page: page.body for page in wiki.pages()}, list(wiki.users.values())
+    texts, authors = {page: page.body for page in wiki.pages()}, list(wiki.users.values())
     for count in range(1, VERSIONS):
-        for page in chance.sample(list(bodies), len(bodies)):
-            wiki.edit(page, partial(_with_notes, bodies[page], count), author=chance.choice(authors))
+        for page in chance.sample(list(texts), len(texts)):
+            wiki.edit(page, partial(_with_notes, texts[page], count), author=chance.choice(authors))
     return wiki
 
 
@@ -51,11 +51,33 @@ def _cost(name, build, flavour, pages, settings):
     yield Figure(f"{name}: requests that history adds", first.requests - plain.requests, "requests")
 
 
+def linked_table(rows):
+    wiki = Wiki()
+    link = bodies.link(wiki.add_page("Target"), "see")
+    wiki.add_page("Table", bodies.table(["Row", "Link"], *([str(row), link] for row in range(rows))))
+    return wiki
+
+
+def rename_target(site):
+    site.wiki.rename(site.wiki.find("Target"), "Elsewhere")
+    site.wiki.edit(table := site.wiki.find("Table"), [table.body, "An edit in the same night."])
+
+
+def _rename(name, settings):
+    with remote_site(partial(linked_table, 10_000)) as ask:
+        run_command(name, ask, settings=settings)
+        ask(rename_target)
+        return run_command(name, ask, settings=settings, fresh=False)
+
+
 def history(options):
     """--history on 2,000 pages of ten versions, and with --long on a site. Git's CPU and memory count."""
     pages = options.pages * 2
     for flavour in FLAVOURS:
         yield from _cost(flavour, partial(edited, standard_space, pages), flavour, pages, UNLIMITED)
+    plain = _rename("10,000 links to a renamed page, plain", UNLIMITED)
+    committed = _rename("10,000 links to a renamed page", UNLIMITED | HISTORY)
+    yield Figure("10,000 links to a renamed page: CPU over plain", committed.cpu / plain.cpu, "times", 2)
     if options.long:
         build = partial(edited, standard_site, 20, options.pages // 2)
         yield from _cost("20 spaces", build, "cloud", 20 * (options.pages // 2), EVERY_SPACE)

@@ -3,8 +3,9 @@
 import pytest
 
 from crawler.api import forget
+from crawler.errors import DeletionGuardError
 from tests.history.repositories import EXPORTER, Repository, add_line, in_order_of_time, on_a_site
-from tests.scenarios.harness import settings_for
+from tests.scenarios.harness import pad, settings_for
 from tests.scenarios.whole_site.conftest import SiteExporter
 from tests.simulator import bodies, faults
 
@@ -118,3 +119,20 @@ async def test_a_forgotten_space_is_removed_by_the_next_commit(site, export, rep
 
     assert "ops/" not in repository("ls-files")
     repository.assert_sound()
+
+
+async def test_the_deletion_guard_holds_back_no_commit(wiki, export, repository, pages):
+    doomed = pad(wiki, 11, space=wiki.space("OPS"))
+    await export(history=True)
+    add_line(wiki, pages[1])
+    versions = in_order_of_time(wiki)
+    for page in doomed:
+        wiki.delete(page)
+
+    with pytest.raises(DeletionGuardError):
+        await export(history=True)
+
+    assert repository.versions() == versions and "Page removed" not in repository.log()[-1].message
+    repository.assert_sound()
+    await export(history=True, allow_mass_delete=True)
+    assert repository.log()[-1].message.count("Page removed: Filler") == len(doomed)

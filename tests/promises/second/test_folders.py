@@ -22,7 +22,8 @@ async def assert_carried_on(export, targets, **options):
 
     result = await export(targets, **options)
 
-    assert (result.complete, result.warnings, export.site.count("download")) == (True, (), 0)
+    assert (result.complete, result.warnings) == (True, ())
+    assert export.site.count("download", "versions", "version") == 0
     assert paths_by_id(export) == before
     guide, runbook = map(export.site.wiki.find, ("Guide", "Runbook"))
     assert export.text(guide).count("Is this current?") == 1
