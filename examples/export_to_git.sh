@@ -9,9 +9,8 @@ folder=${1:?usage: export_to_git.sh FOLDER}
 
 status=0
 "${PYTHON:-python3}" -m crawler -qq --history --output "$folder" || status=$?
-# After exit 4 something is missing, but the commits are sound and the next run tries the rest again.
-[ "$status" -eq 0 ] || [ "$status" -eq 4 ] || exit "$status"
 
+# Also after an error: the commits are sound, and the deletion guard must not hold back other edits.
 if git -C "$folder" rev-parse '@{upstream}' >/dev/null 2>&1; then
     git -C "$folder" push --quiet
 fi

@@ -94,19 +94,23 @@ def test_the_git_export_commits_each_edit_and_pushes_once_there_is_an_upstream(w
 
     def night():
         command = ["sh", EXAMPLES / "export_to_git.sh", "my wiki"]
-        assert subprocess.check_output(command, stderr=subprocess.STDOUT) == b""
+        done = subprocess.run(command, capture_output=True, check=False)
+        return done.returncode, done.stdout + done.stderr
 
-    night()
+    doomed = [wiki.add_page(f"Page {number}", space=wiki.space("ENG")) for number in range(10)]
+    assert night() == (0, b"")
     git("init", "--quiet", "--bare", "remote.git")
     git("-C", "my wiki", "remote", "add", "origin", "../remote.git")
     git("-C", "my wiki", "push", "--quiet", "--set-upstream", "origin", "HEAD")
     for message in ("Add trout", "Add pike"):
         wiki.edit(wiki.find("Fish"), message, message=message)
-    night()
+    for page in (wiki.find("Birds"), *doomed):
+        wiki.delete(page)
+    assert night()[0] == 1  # The deletion guard.
 
     rest = "Update the export from Confluence"
     log = git("-C", "remote.git", "log", "--reverse", "--format=%s")
-    assert log == ["Create Birds", "Create Fish", rest, "Add trout", "Add pike", rest]
+    assert log[:2] + log[-4:] == ["Create Birds", "Create Fish", rest, "Add trout", "Add pike", rest]
     assert git("-C", "my wiki", "status", "--porcelain") == []
 
 
