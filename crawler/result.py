@@ -78,7 +78,7 @@ class PageNote:
 class SpaceNote:
     key: str
     name: str
-    note: Literal["exported", "excluded", "excluded, but held"]
+    note: Literal["exported", "excluded", "excluded, but held", "not open"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,6 +140,8 @@ class ExportResult:
     """Links that still lead to Confluence; the note is the address."""
     unrendered_macros: dict[str, int] = field(default_factory=dict)
     """By name: those that the site was to render, and did not."""
+    remembered: tuple[str, ...] = ()
+    """The settings that applied because an earlier run was given them, each as `NAME=value`."""
 
     @property
     def complete(self) -> bool:

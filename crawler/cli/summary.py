@@ -42,6 +42,7 @@ def of_export(result: ExportResult) -> list[str]:
 def _facts(result: ExportResult) -> Iterator[tuple[str, str]]:
     counts = result.counts
     yield "Spaces", _spaces(result.spaces)
+    yield from zip_longest(["Remembered"], result.remembered, fillvalue="")
     yield "Changes", _changes(result.changes)
     if not result.dry_run:
         yield "Removed", _first_few(_removed(result.changes, "page"))
@@ -94,7 +95,9 @@ def _removed(changes: Sequence[Change], kind: str) -> list[str]:
 def _spaces(spaces: Sequence[SpaceNote]) -> str:
     exported = sum(space.note == "exported" for space in spaces)
     parts = [f"{exported:,} exported"] if spaces else []
-    if excluded := len(spaces) - exported:
+    if closed := [space.key for space in spaces if space.note == "not open"]:
+        parts.append(f"{len(closed):,} not open to all ({_first_few(closed)}): CRAWLER_OPEN_SPACES adds such")
+    if excluded := len(spaces) - exported - len(closed):
         parts.append(f"{excluded:,} left out by CRAWLER_EXCLUDE_SPACES")
     if held := [space.key for space in spaces if space.note == "excluded, but held"]:
         keys = " ".join(map(shlex.quote, held[:_MOST_LISTED]))

@@ -40,7 +40,6 @@ from crawler.sync.lookups.view import ExportView, PageFiles, page_info
 from crawler.sync.outcomes import Outcomes
 from crawler.sync.place import SiteMap
 from crawler.sync.report import Reporter
-from crawler.sync.targets import markdown_options
 from crawler.tasks import compute
 
 T = TypeVar("T")
@@ -68,13 +67,19 @@ class GitHistory:
         """After an outage: from this time on, there may be versions that were not read."""
 
     async def collect(
-        self, outcomes: Outcomes, snapshot: Snapshot, dialect: Dialect, directory: str, users: UserNames
+        self,
+        outcomes: Outcomes,
+        snapshot: Snapshot,
+        dialect: Dialect,
+        options: Options,
+        directory: str,
+        users: UserNames,
     ) -> None:
         """All are rendered now, so that nothing of one space stays in memory while the next is built."""
         if not (records := await self._blocking(partial(self._changed, outcomes, snapshot, directory))):
             return
         # What an included page said at the time is not known.
-        options = replace(markdown_options(self._settings), includes_as_links=True)
+        options = replace(options, includes_as_links=True)
         renderer = _PastRenderer(
             outcomes.site_map, await compute(ExportView, outcomes), dialect, options, users
         )

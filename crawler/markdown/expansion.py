@@ -39,6 +39,8 @@ class Options(Value, frozen=True):
     """Without a final slash."""
     list_files: bool = False
     """Whether the saved attachments that the body never shows are listed under it."""
+    size_limit: int = 0
+    """That list also names the files that are not saved for being larger than this. 0 is no limit."""
     includes_as_links: bool = False
     """For an old version of a page, which today's text of other pages would falsify."""
     standalone: bool = False

@@ -88,7 +88,9 @@ def render_page(
         )
     expansion.close(title or "", blocks)
     if options.list_files:
-        blocks += _other_files(resolver, expansion.links.files)
+        blocks += _other_files(
+            resolver, expansion.links.files, 0 if options.standalone else options.size_limit
+        )
     parts = (
         list(_parts(blocks, expansion.outline, title or "", dialect, options)) if options.standalone else []
     )
@@ -135,10 +137,14 @@ def _parts(
         yield Part(path, text, quote(well_formed(anchor), safe="!$&'()*+,;=:@/?"))
 
 
-def _other_files(resolver: Resolver, shown: set[str]) -> list[Node]:
-    """The saved attachments to which nothing else would lead."""
-    saved = (file for file in resolver.files(PageRef()) or () if file.href and "://" not in file.href)
-    others = [Branch(0, file.name, file.href) for file in saved if file.href not in shown]
+def _other_files(resolver: Resolver, shown: set[str], size_limit: int) -> list[Node]:
+    """The saved attachments to which nothing else would lead, and those that were too large to save."""
+    others = []
+    for file in resolver.files(PageRef()) or ():
+        if file.href and "://" not in file.href:
+            others += [] if file.href in shown else [Branch(0, file.name, file.href)]
+        elif 0 < size_limit < file.size:
+            others.append(Branch(0, file.name, file.href or None, "too large, not saved"))
     return [Heading([Text("Attachments")], 2), link_list(others)] if others else []
 
 

@@ -24,6 +24,7 @@ from crawler.settings.values import (
     Text,
     Texts,
     Url,
+    UrlOrNone,
     Urls,
     Whole,
 )
@@ -67,7 +68,7 @@ class ConfluenceSettings(Section):
     client_cert: LocalPath | None = Field(default=None, description="A PEM client certificate")
     client_key: LocalPath | None = Field(default=None, description="Its key, when in a file of its own")
     aliases: Urls = Field(default=[], description="Other base URLs under which pages link to this site")
-    jira_url: Url | None = Field(
+    jira_url: UrlOrNone = Field(
         default=None, description="Where issue keys lead, when the macro does not say"
     )
 
@@ -162,7 +163,7 @@ class MarkdownSettings(Section):
 
 class AttachmentSettings(Section):
     download: Switch = Field(default=True, description="Save attachments")
-    max_size_mb: Number = Field(default=100, ge=0, description="Skip larger files, in MiB; 0 is no limit")
+    max_size_mb: Number = Field(default=0, ge=0, description="Skip larger files, in MiB; 0 is no limit")
     concurrency: Whole = Field(default=8, ge=1, description="Downloads in flight")
     exclude_types: FileTypes = Field(default=[], description="Extensions or media types to skip")
 

@@ -11,7 +11,7 @@ from crawler.items import Comment, Failed, Readers
 from crawler.markdown import Branch, Dialect, Part
 from crawler.model import Node, Space
 from crawler.result import Change
-from crawler.state.records import FileRecord, PageRecord
+from crawler.state.records import FileRecord, PageRecord, Remembered
 from crawler.state.snapshot import Snapshot
 
 Download = Callable[[Callable[[AsyncIterator[bytes]], Awaitable[FileRecord]]], Awaitable[FileRecord]]
@@ -146,6 +146,20 @@ class Store(Protocol):
     run_number: int = 0
     """In a whole site, one more than in the last run."""
 
+    publishes: bool = False
+    """Whether it is made to be shown to people who may not have had access in Confluence."""
+    is_unvetted: bool = False
+    """Whether it publishes, and holds pages that were not chosen by the rules for publishing."""
+    is_older: bool = False
+    """Whether an earlier release wrote it. Known once `remembered` has returned."""
+
+    @abstractmethod
+    async def remembered(self) -> Remembered: ...
+
+    @abstractmethod
+    async def remember(self, remembered: Remembered) -> None:
+        """It is stored before any page that these settings choose."""
+
     @abstractmethod
     def style(self, space: Space | None) -> Style: ...
 
@@ -163,6 +177,10 @@ class Store(Protocol):
     async def finish(self, *, had_failures: bool) -> tuple[Change, ...]:
         """Returns the changes of spaces that were removed since the last run."""
         return ()
+
+    def forget_settings(self, targets: Set[str]) -> None:
+        """Takes effect with the next commit."""
+        return
 
     # The rest concerns only a whole site.
 

@@ -1,6 +1,6 @@
 """What `metadata.json` says, field for field. docs/output.md describes the format."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -10,11 +10,20 @@ from crawler.model import Kind, Node, Space, Value
 FORMAT_VERSION = 1
 SITE_FORMAT_VERSION = 2
 """Of a whole-site folder, and of each space in it."""
+REMEMBERING_FORMAT_VERSION = 3
+"""Of a folder that a release which knows nothing of `remembered` would harm."""
 UNSET_TIME = "0001-01-01T00:00:00Z"
 CRAWL_TARGET = "crawl"
 """Claims the pages that confluence2md wrote, until a crawl of ours has a say on them."""
 
+ALL_TARGET = "all"
+LOST_TARGETS = "lost"
+"""Stands for the targets whose settings were lost with a manifest."""
+EXCLUDE_RESTRICTED, ARCHIVED = "CRAWLER_EXCLUDE_RESTRICTED", "CRAWLER_ARCHIVED"
+
 Restriction = Literal["", "own", "inherited"]
+Remembered = dict[str, dict[str, Any]]
+"""By target: the settings that choose or shape its content, by the name of their variable."""
 
 
 def space_target(space_id: str) -> str:
@@ -190,6 +199,8 @@ class Manifest(RunTimes, kw_only=True):
     names: str = ""
     """Empty for the default."""
     redirects: bool = False
+    remembered: Remembered | None = None
+    """Earlier releases have none, nor has one space of a whole site."""
     directories: dict[str, str] | None = None
     """At the root of a whole-site folder only: the directory of each space, by its id."""
     unfinished: tuple[str, ...] = ()

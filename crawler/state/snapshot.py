@@ -1,11 +1,19 @@
 """What an export holds between two runs, whatever it is stored in."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 
 from msgspec import Struct, field
 
 from crawler.model import Space
-from crawler.state.records import ContainerRecord, FileRecord, PageRecord, WithheldRecord
+from crawler.state.records import (
+    ARCHIVED,
+    EXCLUDE_RESTRICTED,
+    ContainerRecord,
+    FileRecord,
+    PageRecord,
+    Remembered,
+    WithheldRecord,
+)
 
 Record = PageRecord | ContainerRecord
 
@@ -42,6 +50,10 @@ class Snapshot(Struct, frozen=True):
     def records(self) -> Mapping[str, Record]:
         return {**self.containers, **self.pages}
 
+    def targets(self) -> set[str]:
+        withheld = {key for page in self.withheld.values() for key in page.targets}
+        return withheld | {key for record in self.records().values() for key in record.targets}
+
     def files(self, page_id: str) -> tuple[FileRecord, ...]:
         if page_id in self.newer_files:
             return self.newer_files[page_id]
@@ -49,3 +61,18 @@ class Snapshot(Struct, frozen=True):
 
     def has_intact(self, file: FileRecord) -> bool:
         return bool(file.sha256) and file.path not in self.damaged_paths
+
+
+def shown_settings(snapshots: Iterable[Snapshot]) -> Remembered:
+    """For what an earlier release stored: it keeps its archived pages, and keeps out what it withheld."""
+    targets, archived, withholding, showing = set[str](), set[str](), set[str](), set[str]()
+    for snapshot in snapshots:
+        targets |= snapshot.targets()
+        for page in snapshot.pages.values():
+            archived.update(page.targets if page.status == "archived" else ())
+            showing.update(page.targets if page.restriction else ())
+        withholding.update(key for page in snapshot.withheld.values() for key in page.targets)
+    if withholding:
+        withholding |= targets - showing
+    found = {ARCHIVED: archived, EXCLUDE_RESTRICTED: withholding}
+    return {key: {name: True for name, keys in found.items() if key in keys} for key in sorted(targets)}

@@ -45,6 +45,7 @@ async def forget_targets(
         for space in store.spaces:
             try:
                 if space in going:
+                    store.forget_settings({space_target(space.id)})
                     totals.add_changes(await store.remove(space))
                 else:
                     await compute(store.note_listings, space, listings(await as_recorded(space)))
@@ -55,6 +56,7 @@ async def forget_targets(
     else:
         outcomes = await as_recorded(None, *targets)
         done = await compute(commit_input, outcomes, had_failures=False)
+        store.forget_settings(outcomes.previous.targets() - done.snapshot.targets())
         async with store.open(None, reporter.folder_warning) as sink:
             totals.add_part(outcomes, done.snapshot, await sink.commit(done), Hints(), settings)
     await store.finish(had_failures=False)

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from crawler.markdown import Dialect
+from crawler.markdown import Dialect, Options
 from crawler.state.snapshot import Snapshot
 from crawler.sync.build.caches import UserNames
 from crawler.sync.outcomes import Outcomes
@@ -10,7 +10,13 @@ from crawler.sync.outcomes import Outcomes
 
 class HistoryRecorder(Protocol):
     async def collect(
-        self, outcomes: Outcomes, snapshot: Snapshot, dialect: Dialect, directory: str, users: UserNames
+        self,
+        outcomes: Outcomes,
+        snapshot: Snapshot,
+        dialect: Dialect,
+        options: Options,
+        directory: str,
+        users: UserNames,
     ) -> None:
         """Read the new versions of the pages that have just been written to `directory` of the folder."""
 

@@ -1,10 +1,11 @@
 """The export's tree: who is under whom, and in which order."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from crawler.markdown import Options
 from crawler.model import Node, Space
 from crawler.names import fold
 from crawler.settings.sections import CrawlSettings
@@ -136,6 +137,10 @@ class SiteMap(Struct, frozen=True):
     files_elsewhere: Mapping[str, Sequence[FileRecord]] = field(default_factory=dict)
     """By page that comes from another space of a whole site: its files there, from the top of the export."""
 
+    excluded_roots: Set[str] = frozenset()
+    """The ids that `exclude_pages` names."""
+    other_options: Mapping[str, Options] = field(default_factory=dict)
+    """By target of another run: how its pages are converted."""
     is_single_page: bool = False
     """It holds one page with those that it includes, and no space was listed."""
 
@@ -155,7 +160,8 @@ def place(selection: Selection, inventory: Inventory, previous: Snapshot, layout
     tree = PageTree(selection.members, inventory.nodes, previous)
     paths = _paths(tree, previous, layout)
     unexported = _unexported(inventory, tree)
-    return SiteMap(inventory.site, inventory.targets, selection, tree, paths, unexported, inventory.aliases)
+    found = SiteMap(inventory.site, inventory.targets, selection, tree, paths, unexported, inventory.aliases)
+    return replace(found, excluded_roots=inventory.excluded_roots)
 
 
 def _paths(tree: PageTree, previous: Snapshot, layout: Layout) -> dict[str, str]:
@@ -200,5 +206,5 @@ def recorded_map(
     members = selection.members
     if pinned:
         members = {key: replace(member, role="pinned") for key, member in members.items()}
-    selection = replace(selection, members=members, hides_withheld=crawl.exclude_restricted)
+    selection = replace(selection, members=members)
     return place(narrow(selection), inventory, previous, layout)

@@ -24,13 +24,14 @@ class Totals:
     def __init__(self, location: str, crawl: CrawlSettings) -> None:
         self.mode: str = crawl.mode
         self.spaces: list[SpaceNote] = []
+        self.remembered: Iterable[str] = ()
         self._location = location
         self._dry_run = crawl.dry_run
         self._counts: Counter[str] = Counter()
         self._changes: dict[tuple[str, str, bool], Change] = {}
-        self._left_out: Counter[tuple[Literal["space", "page", "attachment"], str]] = Counter()
+        self._left_out: Counter[tuple[Literal["page", "attachment"], str]] = Counter()
         self._omits_comments = False
-        self._excluded_spaces: list[SpaceNote] = []
+        self._excluded_spaces: dict[str, tuple[SpaceNote, str]] = {}
         self._skipped: list[FileResult] = []
         self._restricted: list[PageNote] = []
         self._not_exported: list[PageNote] = []
@@ -42,8 +43,7 @@ class Totals:
         self._surveys: dict[tuple[Literal["used", "partly used", "not used"], str], None] = {}
 
     def leave_out_space(self, note: SpaceNote, setting: str) -> None:
-        self._excluded_spaces.append(note)
-        self._left_out["space", setting] += 1
+        self._excluded_spaces[note.key] = note, setting
 
     def add_changes(self, changes: Iterable[Change]) -> None:
         """A part that is committed twice reports its first changes again, as no one has been told of them."""
@@ -108,8 +108,9 @@ class Totals:
             unrendered_macros=dict(self._unrendered.most_common()),
             survey=uses.pop() if len(uses) == 1 else "partly used",
             survey_note="; ".join(notes),
-            spaces=(*self.spaces, *self._excluded_spaces),
+            spaces=(*self.spaces, *(note for note, _ in self._excluded_spaces.values())),
             left_out=tuple(self._by_setting()),
+            remembered=tuple(self.remembered),
         )
 
     def _add_page(self, page: PageRecord, settings: Settings) -> None:
@@ -139,7 +140,9 @@ class Totals:
             )
 
     def _by_setting(self) -> Iterator[LeftOut]:
-        for wanted in ("space", "page", "attachment"):
+        for setting, count in sorted(Counter(name for _, name in self._excluded_spaces.values()).items()):
+            yield LeftOut(setting, "space", count)
+        for wanted in ("page", "attachment"):
             for (kind, setting), count in sorted(self._left_out.items()):
                 if kind == wanted:
                     yield LeftOut(setting, kind, count)

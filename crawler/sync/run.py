@@ -13,6 +13,7 @@ from crawler.sync.commit import commit, remove_early
 from crawler.sync.discover.inventory import Inventory
 from crawler.sync.discover.listing import discover
 from crawler.sync.discover.single_page import SinglePage
+from crawler.sync.memory import Memory
 from crawler.sync.observe import ContentReader, observe
 from crawler.sync.outcomes import Outcomes
 from crawler.sync.parts import Run, choose_parts
@@ -28,8 +29,9 @@ from crawler.tasks import compute
 async def sync(run: Run, store: Store) -> ExportResult:
     """Bring the store in step with the source. Trouble in one part is in the result, and stops no other."""
     totals = Totals(store.location, run.settings.crawl)
-    for parts in await choose_parts(run, store, totals):
-        schedule = Schedule(run, store, map_part)
+    memory = Memory(await store.remembered(), run.settings, store)
+    for parts in await choose_parts(run, store, memory, totals):
+        schedule = Schedule(run, store, memory, map_part)
         await schedule.map_all(parts, totals)
         while part := await schedule.next():
             async with store.open(part.space, part.run.reporter.folder_warning) as sink:
@@ -46,6 +48,11 @@ async def sync(run: Run, store: Store) -> ExportResult:
 async def map_part(run: Run, previous: Snapshot, style: Style) -> tuple[SiteMap, Facts]:
     """What one part will hold, and where. Nothing is written yet."""
     source, settings = run.source, run.settings
+    if settings.crawl.exclude_restricted and not source.knows_restrictions:
+        raise SettingsError(
+            "This export does not say which pages are restricted, so they cannot be left out. "
+            "If everyone may read all of it, set CRAWLER_EXCLUDE_RESTRICTED=false."
+        )
     inventory = await discover(source, run.request, previous, settings.crawl, run.reporter)
     facts = await observe(source, inventory, previous, settings.crawl, standalone=style.standalone)
     site_map = await _select_and_place(run, inventory, facts, previous, style)
@@ -70,7 +77,8 @@ async def build_part(part: MappedPart, sink: Sink, totals: Totals) -> Outcomes:
     snapshot, changes = await commit(source, sink, outcomes, reporter)
     await compute(totals.add_part, outcomes, snapshot, changes, hints, settings)
     if run.history:
-        await run.history.collect(outcomes, snapshot, sink.style.dialect, part.directory, run.users)
+        dialect, options = sink.style.dialect, markdown_options(settings)
+        await run.history.collect(outcomes, snapshot, dialect, options, part.directory, run.users)
     return outcomes
 
 

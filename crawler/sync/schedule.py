@@ -21,17 +21,18 @@ from crawler.model import Space
 from crawler.result import Problem, SpaceNote
 from crawler.sinks.protocol import Store, Style
 from crawler.sources.protocol import Facts
-from crawler.state.records import FileRecord
+from crawler.state.records import CRAWL_TARGET, FileRecord, page_target
 from crawler.state.snapshot import Snapshot
 from crawler.sync.commit import listings
 from crawler.sync.file_filter import skip_reason
 from crawler.sync.lookups.site_index import OtherSpaces, SiteIndex
+from crawler.sync.memory import Memory
 from crawler.sync.outcomes import Outcomes
 from crawler.sync.parts import Part, Run
 from crawler.sync.place import SiteMap, recorded_map
 from crawler.sync.plan import make_plan
 from crawler.sync.results import Totals
-from crawler.sync.targets import require_something_read, unreadable
+from crawler.sync.targets import page_options, require_something_read, unreadable
 from crawler.tasks import compute
 
 Mapper = Callable[[Run, Snapshot, Style], Awaitable[tuple[SiteMap, Facts]]]
@@ -57,7 +58,8 @@ class _PackedSpace(Struct, frozen=True):
 
 
 class Schedule:
-    def __init__(self, run: Run, store: Store, map_part: Mapper) -> None:
+    def __init__(self, run: Run, store: Store, memory: Memory, map_part: Mapper) -> None:
+        self._memory = memory
         self._source, self._reporter = run.source, run.reporter
         self._store = store
         self._map_part = map_part
@@ -82,6 +84,7 @@ class Schedule:
                 self._to_review.append((part, space))
             elif space.id in self._held:
                 await self._index_as_held(replace(part, duty="lost") if part.duty == "sync" else part, space)
+        await store.remember(self._memory.by_target)
         await store.begin([space for _, space in self._to_review])
         totals.spaces += (SpaceNote(each.space.key, each.space.name, "exported") for each in self._to_build)
         pages, expected = (sum(each.progress[n] for each in self._to_build) for n in (0, 1))
@@ -116,10 +119,20 @@ class Schedule:
     async def _map_targets(self, part: Part) -> MappedPart:
         run, store = replace(part.run, reporter=self._reporter.for_a_part()), self._store
         site_map, facts = await self._map_part(run, await store.previous(None), store.style(None))
-        if not site_map.targets.keys:
+        keys, memory = site_map.targets.keys - {CRAWL_TARGET}, self._memory
+        if not keys and part.has_every_target:
             require_something_read(list(site_map.targets.unread.values()), store)
+        inside = [
+            *(m.id for m in site_map.members.values() if m.role == "targeted"),
+            *site_map.selection.left_out,
+        ]
+        # An id outlasts a rename, and an address does not.
+        values = {**part.values, "CRAWLER_EXCLUDE_PAGES": sorted(site_map.excluded_roots)}
+        memory.note(keys, values, inside=map(page_target, inside))
+        await store.remember(memory.by_target)
         await store.begin(())
-        return MappedPart(run, None, site_map, facts)
+        others = {key: page_options(memory.settings(each)) for key, each in memory.by_target.items()}
+        return MappedPart(run, None, replace(site_map, other_options=others), facts)
 
     async def _map_spaces(self, due: Sequence[tuple[Part, Space]]) -> dict[str, _PackedSpace]:
         """The source checks its shortcuts on the first space, so each run starts at another.

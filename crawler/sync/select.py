@@ -46,6 +46,12 @@ class Member(Value, frozen=True):
     link_depth: int = 0
     earlier_options: str = ""
     """For another run's page, a digest of that run's settings. They chose its files and comments."""
+    awaits_own_run: bool = False
+    """It is pinned only because its own target leaves restricted pages out, which this run does not check."""
+
+    @property
+    def lends_text(self) -> bool:
+        return self.role != "pinned" or self.awaits_own_run
 
     @property
     def id(self) -> str:
@@ -67,8 +73,7 @@ class Selection(Struct, frozen=True):
     """As the manifest has it: with those of other runs, by space, and without the `withheld`."""
     withheld: dict[str, WithheldRecord] = field(default_factory=dict)
     """What this run or an earlier one left out because it is, or may be, restricted."""
-    hides_withheld: bool = False
-    """Whether not even the titles of those may be shown."""
+    excludes_restricted: bool = False
     banned_ids: set[str] = field(default_factory=set)
     """The pages that this run found to be restricted, and whose text must leave the export."""
     surroundings: dict[str, Surroundings] = field(default_factory=dict)
@@ -100,9 +105,9 @@ def revise(member: Member, selection: Selection) -> Member:
     mark, guards, *_ = tree.of(node)
     if member.role != "targeted":
         return replace(member, role="pinned") if mark else member
-    if selection.hides_withheld and mark == "unknown":
+    if selection.excludes_restricted and mark == "unknown":
         return member
-    if selection.hides_withheld and mark:
+    if selection.excludes_restricted and mark:
         selection.banned_ids.add(node.id)
         if node.has_body:
             selection.left_out[node.id] = "CRAWLER_EXCLUDE_RESTRICTED"
@@ -162,7 +167,7 @@ class _Selector:
             left_out=left_out,
             all_left_out=self._all_left_out(left_out),
             withheld=dict(sorted(self._all_withheld())),
-            hides_withheld=self._crawl.exclude_restricted,
+            excludes_restricted=self._crawl.exclude_restricted,
             banned_ids=self._banned,
             vanished=verdict.held_back,
             refusals=verdict.refusals,
@@ -277,17 +282,19 @@ class _Selector:
         may_be_restricted = self._crawl.exclude_restricted and (
             seen is None or bool(self._access.of(seen).mark)
         )
+        awaits = role == "retained" and not self._inventory.stricter_targets.isdisjoint(record.targets)
         return Member(
             node,
             space,
             targets or record.targets,
-            "pinned" if may_be_restricted or space.is_superseded or not node.space_id else role,
+            "pinned" if awaits or may_be_restricted or space.is_superseded or not node.space_id else role,
             labels=record.labels,
             labels_unread="labels" in record.sync.pending or not record.space_id,
             restriction=record.restriction,
             guards=recorded_guards(record, self._previous),
             link_depth=record.depth,
             earlier_options=record.sync.options,
+            awaits_own_run=awaits,
         )
 
     def _all_withheld(self) -> Iterator[tuple[str, WithheldRecord]]:

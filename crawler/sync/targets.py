@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from crawler.addresses import Address, is_loopback, leads_to_site, origin, parse_address
 from crawler.errors import AuthError, CrawlerError, PageNotFoundError, RequestError, SettingsError
@@ -16,6 +17,7 @@ from crawler.state.records import page_target, space_target
 from crawler.state.snapshot import Record, Snapshot
 from crawler.sync.discover.explorer import Explorer
 from crawler.sync.discover.inventory import Targets
+from crawler.sync.file_filter import size_limit
 from crawler.sync.report import Reporter
 
 _NOT_LISTED = "The site no longer lists it: it was deleted, or closed to this account."
@@ -34,6 +36,8 @@ class Request(Struct, frozen=True):
     """Whether a new export gets a part for each space: `--all`, or a site export with no choice of spaces."""
     takes_moved_pages: Callable[[Space], bool] | None = None
     """Whether a page that moved to this space stays until it is written there. None: if a target has it."""
+    stricter_targets: frozenset[str] = frozenset()
+    """As in `Inventory`."""
     only: frozenset[str] | None = None
     """The ids of the pages to bring up to date, while the rest is taken from the last snapshot."""
 
@@ -93,6 +97,12 @@ def read_page_request(given: object, settings: Settings) -> Request:
 
 def markdown_options(settings: Settings) -> Options:
     return site_options(settings.markdown.macros, settings.confluence.jira_url)
+
+
+def page_options(settings: Settings) -> Options:
+    """For the present version of a page, whose macros the site can render."""
+    macros, limit = frozenset(settings.crawl.render_macros), size_limit(settings.attachments)
+    return replace(markdown_options(settings), render_macros=macros, size_limit=limit)
 
 
 def site_url(urls: Sequence[str], settings: Settings) -> str:

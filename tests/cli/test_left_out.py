@@ -9,6 +9,8 @@ from tests.simulator import FLAVOURS, bodies, faults
 from tests.simulator.export_zip import write_export
 
 SETTINGS = {
+    "CRAWLER_ARCHIVED": "false",
+    "CRAWLER_ATTACHMENTS_MAX_SIZE_MB": "0.001",
     "CRAWLER_BLOGPOSTS": "false",
     "CRAWLER_COMMENTS": "false",
     "CRAWLER_EXCLUDE_LABELS": "draft",
@@ -18,14 +20,14 @@ SETTINGS = {
 both_flavours = pytest.mark.parametrize("flavour", FLAVOURS)
 
 
-def add_one_of_each(wiki, space, large_size):
+def add_one_of_each(wiki, space):
     top = wiki.add_page("Top", space=space)
     wiki.archive(wiki.add_page("Old plan", parent=top))
     wiki.add_blogpost("Launch", space=space)
     wiki.add_page("Sketch", parent=top, labels=["draft"])
     wiki.restrict(wiki.add_page("Pay", parent=top))
     wiki.attach(top, "talk.mp4")
-    wiki.attach(top, "dump.sql", large_size)
+    wiki.attach(top, "dump.sql", 2000)
 
 
 def left_out(outcome):
@@ -47,10 +49,9 @@ def test_each_setting_is_counted_on_a_first_run_and_on_one_with_no_change(
     wiki, site, run, monkeypatch, targets
 ):
     for space in (wiki.space("ENG"), wiki.add_space("OPS")):
-        add_one_of_each(wiki, space, 2000 if "export.zip" in targets else 200 * 2**20)
+        add_one_of_each(wiki, space)
     wiki.add_space("TMP", home="Scratch")
     if "export.zip" in targets:
-        monkeypatch.setenv("CRAWLER_ATTACHMENTS_MAX_SIZE_MB", "0.001")
         write_export(wiki, Path("export.zip"), whole_site=True)
     for name, value in SETTINGS.items():
         monkeypatch.setenv(name, value)

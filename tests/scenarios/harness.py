@@ -17,16 +17,30 @@ from tests.simulator.options import SearchIndex
 
 both_flavours = pytest.mark.parametrize("flavour", FLAVOURS)
 in_memory = pytest.mark.parametrize("flavour", ["memory"])
+UNFILTERED = {
+    "comments": True,
+    "blogposts": True,
+    "archived": False,
+    "exclude_restricted": False,
+    "exclude_labels": [],
+    "exclude_pages": [],
+    "attachments": {"download": True},
+}
+"""Undoes what earlier runs have left to be remembered."""
+OF_PAST_RUNS = ("remembered", "format_version")
 EXPORT_TIME = re.compile(rb'^crawled_at: ".*"$', re.MULTILINE)
 
 
-def settings_for(site, *, profile=None, output=None, attachments=None, retry=None, confluence=None, **crawl):
+def settings_for(
+    site, *, profile=None, output=None, attachments=None, retry=None, confluence=None, markdown=None, **crawl
+):
     access = {name.removeprefix("CONFLUENCE_").lower(): value for name, value in site.env().items()}
     return Settings(
         confluence=access | (confluence or {}),
         crawl={"rate_limit_rpm": 6_000_000, **crawl},
         output=({"profile": profile} if profile else {}) | (output or {}),
         attachments=attachments or {},
+        markdown=markdown or {},
         retry={"initial_backoff_ms": 1, "max_attempts": 2, **(retry or {})},
     )
 
@@ -47,7 +61,11 @@ def timeless(root):
     manifest = json.loads(files.pop("metadata.json"))
     for record in manifest["pages"].values():
         del record["crawled_at"], record["comments_last_fetched"], record["sha256"], record["sync"]
-    return files | {"metadata.json": {key: value for key, value in manifest.items() if "crawl" not in key}}
+    return files | {
+        "metadata.json": {
+            key: value for key, value in manifest.items() if "crawl" not in key and key not in OF_PAST_RUNS
+        }
+    }
 
 
 def tells_the_truth(site):

@@ -11,7 +11,7 @@ import pytest
 
 from crawler import CrawlerError, Settings
 from crawler.api import forget, verify
-from tests.scenarios.harness import handbook
+from tests.scenarios.harness import UNFILTERED, handbook
 from tests.simulator import FLAVOURS, bodies, faults
 
 FIRST, _, LAST = os.environ.get("SYNC_SEEDS", "6").rpartition("-")
@@ -30,6 +30,7 @@ FILTERS = [
     {"exclude_labels": ["draft"]},
     {"exclude_restricted": True},
     {"attachments": {"download": False}},
+    UNFILTERED,
 ]
 
 
@@ -146,7 +147,7 @@ class History:
     def last_options(self):
         """Names by title depend on who had them first, so the last run goes back to ids."""
         output = {"profile": self.rng.choice(PROFILES), "names": "ids", "redirects": self.rng.random() < 0.3}
-        return {"output": output, **self.rng.choice([{}, *self._filters()])}
+        return {"output": output, **UNFILTERED, **self.rng.choice([{}, *self._filters()])}
 
     def _filters(self):
         return [*FILTERS, {"exclude_pages": [self.snippet.id]}]

@@ -74,6 +74,9 @@ class MemorySource(Source):
         readers = self.wiki.space_by_id(space.id).readers
         return _audience([EVERY_ACCOUNT] if readers is None else readers)
 
+    async def has_default_group(self, groups):
+        return _audience([EVERY_ACCOUNT]).groups <= set(groups)
+
     async def listing(self, space, *, blogposts, archived):
         pages = self.wiki.all("page") + (self.wiki.all("blogpost") if blogposts else [])
         statuses = ("current", "archived") if archived else ("current",)

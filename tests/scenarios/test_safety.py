@@ -154,7 +154,7 @@ async def test_a_manifest_saved_by_an_editor_is_read_the_same(wiki, export):
 async def test_a_newer_format_is_refused_even_by_a_rebuild(wiki, export):
     wiki.add_page("Guide")
     await export()
-    edit_manifest(export, lambda manifest: manifest.update(format_version=3, pages=[]))
+    edit_manifest(export, lambda manifest: manifest.update(format_version=4, pages=[]))
     with pytest.raises(FolderError, match="Upgrade"):
         await export(rebuild=True)
 

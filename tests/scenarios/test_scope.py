@@ -165,7 +165,7 @@ async def test_subtrees_and_labels_are_left_out(wiki, site, export):
     result = await export(exclude_pages=[site.page_url(wiki.find("Guide")), wiki.find("Linker").id])
     assert titles(export) == everything - {"Guide", "Includer", "Linker"}
     assert result.complete and result.counts.pages_left_out == 3
-    await export(exclude_labels=["HowTo"], profile="tree")
+    await export(exclude_pages=[], exclude_labels=["HowTo"], profile="tree")
     assert titles(export) == everything - {"Guide"}
     assert not any("guide" in path for path in export.files)
     await export.assert_as_fresh(exclude_labels=["HowTo"], profile="tree")
@@ -300,7 +300,7 @@ async def test_a_runs_options_take_nothing_from_another_runs_pages(wiki, site, e
     assert "Still true." in export.text(runbook) and export.mentions("the map") == [f"{runbook.id}_map.png"]
     await export("OPS", profile=profile)
     assert site.count("download") == 0
-    await export("ENG", profile=profile)
+    await export("ENG", profile=profile, comments=True, attachments={"download": True})
     await export.assert_as_fresh(["OPS", "ENG"], profile=profile)
 
 

@@ -107,7 +107,7 @@ async def test_pages_that_the_listing_shows_below_each_other_are_all_exported(wi
                 row.update(parentId=last.id, parentType="page")
 
     site.inject(faults.rewrite(close_the_cycle), "listing")
-    assert (await export(profile=profile)).complete
+    assert (await export(profile=profile, exclude_restricted=False)).complete
     index = next(text for name, text in export.files.items() if name in ("index.md", "docs/index.md"))
     assert len(export.pages) == 3 and all(title in index for title in (b"First", b"Second", b"Last"))
 

@@ -2,7 +2,7 @@ import pytest
 
 from crawler.events import PageDone
 from crawler.sync import plan
-from tests.scenarios.harness import both_flavours, handbook
+from tests.scenarios.harness import UNFILTERED, both_flavours, handbook
 from tests.simulator import bodies, faults
 
 
@@ -139,7 +139,7 @@ async def test_files_deleted_or_altered_locally_come_back(wiki, site, export):
 )
 async def test_a_changed_option_reaches_the_files_and_so_does_its_return(wiki, export, options):
     handbook(wiki)
-    for each in ({}, options, {}):
+    for each in ({}, options, UNFILTERED):
         await export(**each)
         await export.assert_as_fresh(**each)
 

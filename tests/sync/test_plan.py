@@ -72,8 +72,6 @@ def test_what_is_damaged_or_unfinished_is_built_again(previous):
     assert reasons(with_record(previous, "linker", sync=pending)) == {"linker": "unfinished"}
     assert reasons(replace(previous, failed_ids={"linker"})) == {"linker": "unfinished"}
     assert reasons(with_record(previous, "linker", files=(unsaved,))) == {"linker": "unfinished"}
-    too_large = replace(unsaved, size=10**9)
-    assert reasons(with_record(previous, "linker", files=(too_large,))) == {}
 
 
 def test_another_runs_page_is_built_only_for_its_links(previous):

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from crawler.sinks.folder.disk import Disk, explained
-from crawler.state.records import FileRecord, Manifest, PageRecord
+from crawler.state.records import FileRecord, Manifest, PageRecord, Remembered
 from crawler.state.snapshot import Snapshot
 
 
@@ -21,6 +21,7 @@ class Started(Struct, tag="started"):
     profile: str = ""
     names: str = ""
     redirects: bool = False
+    remembered: Remembered | None = None
 
 
 class PageWritten(Struct, tag="page"):
@@ -68,8 +69,8 @@ class Journal:
     """Blocking; safe to call from several threads."""
 
     def __init__(self, disk: Disk) -> None:
-        self.start: Started | None = None
-        """Written before the first entry of this run."""
+        self.start: Callable[[], Started] | None = None
+        """Gives what is written before the first entry of this run."""
         self._disk = disk
         self._path = disk.state_file("journal.jsonl")
         self._length = 0
@@ -105,7 +106,7 @@ class Journal:
         line = msgspec.json.encode(entry) + b"\n"
         with self._lock:
             if self.start and not self._is_started:
-                line = msgspec.json.encode(self.start) + b"\n" + line
+                line = msgspec.json.encode(self.start()) + b"\n" + line
             with explained(self._path):
                 if self._file is None:
                     self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -147,6 +148,7 @@ class FolderState:
         self.manifest = manifest
         self.site = manifest.site
         self.profile, self.names, self.redirects = manifest.profile, manifest.names, manifest.redirects
+        self.remembered = manifest.remembered
         self.pages = dict(manifest.pages)
         self.generated = dict(manifest.generated)
         self.owned = dict(named_files(self.pages, self.generated))
@@ -162,6 +164,7 @@ class FolderState:
         match entry:
             case Started():
                 self.site = self.site or entry.site
+                self.remembered = self.remembered if entry.remembered is None else entry.remembered
                 if entry.profile:
                     self.profile, self.names, self.redirects = entry.profile, entry.names, entry.redirects
             case PageWritten(record=page):

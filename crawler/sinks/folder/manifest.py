@@ -15,7 +15,7 @@ from crawler.clock import now
 from crawler.errors import FolderError
 from crawler.sinks.folder.confluence2md import take_over
 from crawler.sinks.folder.profiles import Profile
-from crawler.state.records import SITE_FORMAT_VERSION, Manifest, PageRecord
+from crawler.state.records import REMEMBERING_FORMAT_VERSION, Manifest, PageRecord, Remembered
 from crawler.state.snapshot import Snapshot
 
 MANIFEST = "metadata.json"
@@ -50,10 +50,10 @@ def read_manifest(root: Path) -> Manifest | None:
         version = msgspec.json.decode(data, type=_Version).format_version
         if version is None:
             return take_over(data)
-        if version > SITE_FORMAT_VERSION:
+        if version > REMEMBERING_FORMAT_VERSION:
             raise FolderError(
-                f"{path} has format version {version}, newer than the {SITE_FORMAT_VERSION} that this "
-                "release reads. Upgrade confluence-crawler."
+                f"{path} has format version {version}, newer than the {REMEMBERING_FORMAT_VERSION} that "
+                "this release reads. Upgrade confluence-crawler."
             )
         return _decode(data)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
@@ -120,6 +120,15 @@ def next_manifest(
         for space in manifest.spaces
     )
     return replace(previous) if replace(manifest, spaces=undated) == previous else manifest
+
+
+def with_remembered(manifest: Manifest, remembered: Remembered | None, profile: Profile) -> Manifest:
+    """Earlier releases must refuse a folder whose settings they would drop, or whose defaults they lack."""
+    if remembered is None:
+        return manifest
+    is_new = any(remembered.values()) or profile.publishes or manifest.directories is not None
+    version = REMEMBERING_FORMAT_VERSION if is_new else manifest.format_version
+    return replace(manifest, remembered=remembered, format_version=version)
 
 
 def stamp_times(manifest: Manifest, started_at: str, mode: str, *, successful: bool) -> None:

@@ -25,7 +25,7 @@ from crawler.sinks.folder.journal import (
     Started,
     named_files,
 )
-from crawler.sinks.folder.manifest import MANIFEST, next_manifest, stamp_times
+from crawler.sinks.folder.manifest import MANIFEST, next_manifest, stamp_times, with_remembered
 from crawler.sinks.folder.opening import OpenFolder, require_same_site
 from crawler.sinks.folder.page_file import with_front_matter
 from crawler.sinks.folder.profiles import GIT_ATTRIBUTES, PROFILES, Profile
@@ -68,7 +68,9 @@ class FolderSink(Sink):
         self._started_at = now()
         self._edits = Edits(folder.disk, folder.state.owned, rebuild=crawl.rebuild, dry_run=crawl.dry_run)
         self._writer = FolderWriter(folder.disk, folder.journal, folder.state, folder.intact, self._edits)
-        folder.journal.start = Started(site, profile.name, profile.names, profile.redirects)
+        folder.journal.start = lambda: Started(
+            site, profile.name, profile.names, profile.redirects, folder.state.remembered
+        )
 
     async def save_file(self, page_id: str, file: FileRecord, download: Download) -> FileRecord:
         async def keep(chunks: AsyncIterator[bytes]) -> FileRecord:
@@ -190,6 +192,7 @@ class FolderSink(Sink):
             for path, text in profile.starters.items()
         }
         manifest = next_manifest(state.manifest, done.snapshot, self._site, profile, generated, starters)
+        manifest = with_remembered(manifest, state.remembered, profile)
         if manifest != state.manifest:
             stamp_times(manifest, self._started_at, self._crawl.mode, successful=not done.had_failures)
         named = {path for path, _ in named_files(manifest.pages, generated)}

@@ -1,7 +1,7 @@
 """An export folder as a store: one sink for chosen targets, or one for each space of a whole site."""
 
 import random
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import ExitStack, asynccontextmanager, suppress
 from functools import partial
 
@@ -26,7 +26,8 @@ from crawler.sinks.folder.changes import (
 )
 from crawler.sinks.folder.disk import Disk, explained
 from crawler.sinks.folder.journal import Journal
-from crawler.sinks.folder.manifest import MANIFEST, encode_manifest
+from crawler.sinks.folder.manifest import MANIFEST, encode_manifest, with_remembered
+from crawler.sinks.folder.memory import keep_copy, of_older_folder, recovered
 from crawler.sinks.folder.opening import (
     OpenFolder,
     holding,
@@ -36,13 +37,13 @@ from crawler.sinks.folder.opening import (
     reopen_folder,
     require_same_site,
 )
-from crawler.sinks.folder.profiles import Contents, Profile
+from crawler.sinks.folder.profiles import Contents, Profile, profile_named
 from crawler.sinks.folder.redirects import REDIRECTS
 from crawler.sinks.folder.sink import FolderSink, folder_sink, previous_of, style_of
 from crawler.sinks.folder.space_directories import lying_spaces, move_directory, new_directory, space_disk
 from crawler.sinks.folder.verification import is_export
 from crawler.sinks.protocol import CommitInput, Listing, Sink, Store, Style
-from crawler.state.records import SITE_FORMAT_VERSION
+from crawler.state.records import SITE_FORMAT_VERSION, Remembered
 from crawler.state.snapshot import Snapshot
 from crawler.tasks import compute
 
@@ -92,6 +93,9 @@ class FolderStore(Store):
         require_same_site(root.disk.root, root.state.site, site)
         self.location = str(root.disk.root)
         self.spaces = root.state.manifest.spaces
+        self.publishes = profile.publishes
+        was_public = profile_named(root.state.profile).publishes or not root.state.profile
+        self.is_unvetted = profile.publishes and not was_public
         self.unreported = [warnings_file(root.disk)]
         """What to hand to `mark_reported`, once the caller is sure to get the result."""
         self._root, self._disk = root, root.disk
@@ -101,6 +105,26 @@ class FolderStore(Store):
         self._warn = warn
         self._unopened: FolderSink | None = None
         self._is_root_used = False
+
+    async def remembered(self) -> Remembered:
+        disk, state, settings = self._disk, self._root.state, self._settings
+        if state.remembered is not None:
+            return state.remembered
+        if not (state.pages or state.generated or state.is_site_root):
+            return await run_sync(partial(recovered, disk, rebuild=settings.crawl.rebuild))
+        self.is_older, self.is_unvetted = True, self.publishes
+        return await run_sync(
+            partial(of_older_folder, disk, self._snapshots(), settings, publishes=self.publishes)
+        )
+
+    async def remember(self, remembered: Remembered) -> None:
+        self._root.state.remembered = dict(remembered)
+        if not self._settings.crawl.dry_run:
+            await run_sync(keep_copy, self._disk, remembered)
+
+    def forget_settings(self, targets: Set[str]) -> None:
+        if held := self._root.state.remembered:
+            self._root.state.remembered = {key: held[key] for key in held if key not in targets}
 
     def style(self, space: Space | None) -> Style:
         return style_of(self._profile, self._site)
@@ -113,6 +137,10 @@ class FolderStore(Store):
         sink, self._unopened = await self._root_sink(), None
         yield sink
         self.unreported += sink.unreported
+
+    def _snapshots(self) -> Iterator[Snapshot]:
+        """Blocking."""
+        yield self._root.state.snapshot()
 
     async def _root_sink(self) -> FolderSink:
         def make() -> FolderSink:
@@ -239,6 +267,12 @@ class SiteFolder(FolderStore):
                 addresses.update(decode(self._space_disk(space).read(REDIRECTS) or b"", type=dict[str, str]))
         return addresses
 
+    def _snapshots(self) -> Iterator[Snapshot]:
+        for disk in map(self._space_disk, self.spaces):
+            # A space that cannot be read fails when its turn comes.
+            with suppress(FolderError):
+                yield read_state(disk, Journal(disk), self._settings.crawl).snapshot()
+
     def _open(self, space: Space, warn: Callable[[str], None], held: ExitStack) -> FolderSink:
         disk = self._space_disk(space)
         folder = open_folder(disk, self._settings.crawl, held)
@@ -263,7 +297,7 @@ class SiteFolder(FolderStore):
         state, spaces = self._root.state, self._sorted_spaces()
         manifest = structs.replace(
             state.manifest,
-            format_version=SITE_FORMAT_VERSION,
+            format_version=max(state.manifest.format_version, SITE_FORMAT_VERSION),
             site=self._site,
             profile=self._profile.name,
             names=self._profile.names,
@@ -272,6 +306,7 @@ class SiteFolder(FolderStore):
             directories={space.id: self._names[space.id] for space in spaces},
             unfinished=(*state.manifest.unfinished, *new_ids),
         )
+        manifest = with_remembered(manifest, state.remembered, self._profile)
         if manifest != state.manifest and not self._settings.crawl.dry_run:
             with explained(self._disk.root / MANIFEST):
                 self._disk.write_own_file(MANIFEST, encode_manifest(manifest), durable=True)

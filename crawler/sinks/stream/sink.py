@@ -28,9 +28,9 @@ from crawler.model import Node, Space
 from crawler.result import Change
 from crawler.sinks.protocol import BuiltPage, CommitInput, Download, Sink, SpaceTree, Store, Stored, Style
 from crawler.sinks.stream.pages import PageMaker, aspect_digests, fingerprint
-from crawler.sinks.stream.state import CHANGED_AT, SpaceEntry, StreamState, in_doubt
+from crawler.sinks.stream.state import CHANGED_AT, REMEMBERED, SpaceEntry, StreamState, in_doubt
 from crawler.state.digests import digest
-from crawler.state.records import FileRecord, PageRecord
+from crawler.state.records import FileRecord, PageRecord, Remembered
 from crawler.state.snapshot import Snapshot
 
 
@@ -219,6 +219,12 @@ class StreamStore(Store):
         self._maker = maker
         self._everything = everything
         self._unopened: Snapshot | None = None
+
+    async def remembered(self) -> Remembered:
+        return await run_sync(self._delivery.state.note, REMEMBERED, Remembered) or {}
+
+    async def remember(self, remembered: Remembered) -> None:
+        await run_sync(self._delivery.state.set_notes, {REMEMBERED: remembered})
 
     def style(self, space: Space | None) -> Style:
         return stream_style(self._maker.site)

@@ -23,12 +23,13 @@ from msgspec.structs import replace
 from crawler.errors import StateError
 from crawler.model import Space
 from crawler.state.records import ContainerRecord, PageRecord, WithheldRecord
-from crawler.state.snapshot import Snapshot
+from crawler.state.snapshot import Snapshot, shown_settings
 
 T = TypeVar("T")
 FORMAT_VERSION = 2
 CHANGED_AT = "changed_at"
 """The note of when the last run that delivered anything began."""
+REMEMBERED = "remembered"
 _APPLICATION_ID = int.from_bytes(b"CCrS", "big")
 _SMALLEST_PAGE = 512
 # `digests` has one for each name in `Page.changed`, of what the consumer is known to hold.
@@ -186,6 +187,7 @@ class StreamState:
         self.bind(site)
         written = datetime.fromtimestamp(os.fstat(file.fileno()).st_mtime, UTC)
         self.set_notes({CHANGED_AT: f"{written:%Y-%m-%dT%H:%M:%SZ}"})
+        self.set_notes({REMEMBERED: shown_settings(self.snapshot([key]) for key in self.space_ids)})
 
     def _fall_back_on(self, record: PageRecord, digests: Mapping[str, str]) -> None:
         self._database.execute(

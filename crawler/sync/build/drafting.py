@@ -109,6 +109,19 @@ class Drafter(Struct, frozen=True):
     users: UserNames
     reporter: Reporter
 
+    def _options_of(self, member: Member) -> Options:
+        """Another run's page is converted by the rules of its own target."""
+        known = self.outcomes.site_map.other_options if member.role != "targeted" else {}
+        if own := next((known[key] for key in member.targets if key in known), None):
+            return replace(
+                self.options,
+                macros=own.macros,
+                jira_url=own.jira_url,
+                render_macros=own.render_macros,
+                size_limit=own.size_limit,
+            )
+        return self.options
+
     async def draft(
         self, member: Member, node: Node, fetched: Fetched, document: Document, comments: Sequence[Comment]
     ) -> Draft:
@@ -118,7 +131,8 @@ class Drafter(Struct, frozen=True):
         standalone = SinglePageResolver if site_map.is_single_page else StandaloneResolver
         resolver_type = standalone if self.options.standalone else PageResolver
         macros = SiteMacros(self.source)
-        options = replace(self.options, rendered=macros.html) if self.options.render_macros else self.options
+        plain = self._options_of(member)
+        options = replace(plain, rendered=macros.html) if plain.render_macros else plain
 
         def render() -> Draft:
             needs = Needs(Dependencies(self.view.shown_in(member), record.sync.questions if record else ()))
@@ -129,7 +143,7 @@ class Drafter(Struct, frozen=True):
             )
             page = render_page(document, node.title, resolver, self.dialect, options)
             used_fallback = any(body.fallback_format for body in bodies.values() if body)
-            threads = render_comments(comments, resolver, self.dialect, self.options, page.fragments)
+            threads = render_comments(comments, resolver, self.dialect, plain, page.fragments)
             return Draft(page, threads, needs, used_fallback, macros.answers, macros.had_passing_failure)
 
         def size() -> int:

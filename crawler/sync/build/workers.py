@@ -29,7 +29,7 @@ from crawler.sync.place import SiteMap
 from crawler.sync.plan import Plan, inputs_digest, options_digest, stale_pages
 from crawler.sync.report import Reporter
 from crawler.sync.select import Member
-from crawler.sync.targets import markdown_options
+from crawler.sync.targets import page_options
 from crawler.tasks import RunCancelledError, batched, compute, for_each, task_group
 
 # Only pages that are edited as fast as they are fetched need more than two or three.
@@ -218,11 +218,10 @@ async def build(
     recheck = await compute(Recheck, source, outcomes, settings.crawl, reporter)
     attachments = AttachmentSync(source, sink, contents, recheck, outcomes, plan.reasons, settings, reporter)
     options = structs.replace(
-        markdown_options(settings),
+        page_options(settings),
         list_files=True,
         standalone=sink.style.standalone,
         cloud=source.cloud,
-        render_macros=frozenset(settings.crawl.render_macros),
     )
     bodies = BodyCache(source, recheck, bodies_at_hand)
     drafter = Drafter(

@@ -41,6 +41,10 @@ class Inventory(Struct, frozen=True):
     """By node: the targets of this run that take it in."""
     excluded_ids: Set[str] = frozenset()
     """The wanted nodes that lie in a subtree of `exclude_pages`."""
+    excluded_roots: Set[str] = frozenset()
+    """The ids that `exclude_pages` names."""
+    stricter_targets: Set[str] = frozenset()
+    """The other targets that leave restricted pages out, if this run's do not."""
     unlisted: Mapping[str, Node] = field(default_factory=dict)
     """The archived pages and blog posts inside the targets that a setting keeps off the listings."""
     previously_inside: Set[str] = frozenset()

@@ -50,6 +50,8 @@ async def discover(
         listings=explorer.listings,
         wanted_by=wanted_by,
         excluded_ids=await compute(_subtrees, excluded, explorer.nodes, wanted_by) if excluded else set(),
+        excluded_roots=excluded,
+        stricter_targets=request.stricter_targets,
         unlisted=await find_unlisted(source, explorer, targets, links.passed_over, crawl),
         previously_inside=inside,
         skipped_ids=skipped,

@@ -77,8 +77,8 @@ class ExportView:
         self._others = site_map.other_spaces
         self._members = site_map.members
         self._spaces = {fold(key): s for s in self._tree.spaces for key in (s.key, s.alias) if key}
-        self._withheld = site_map.selection.withheld if site_map.selection.hides_withheld else {}
-        self._far_withheld = self._others if site_map.selection.hides_withheld else None
+        self._withheld = site_map.selection.withheld
+        self._far_withheld = self._others
         self._host: Member | None = None
         self._withheld_by_title: dict[str, str] = {}
         self._by_title: dict[str, tuple[str, ...]] = {}
@@ -243,7 +243,7 @@ class ExportView:
     def guards(self, page_id: str) -> tuple[str, ...] | None:
         """None for a page that lends its text to no other."""
         member = self._member(page_id)
-        return member.guards if member and (member.role != "pinned" or self._pinned_lend_text) else None
+        return member.guards if member and (member.lends_text or self._pinned_lend_text) else None
 
     def body(self, page_id: str) -> tuple[int, str] | None:
         if page_id not in self._members:
@@ -305,8 +305,12 @@ def page_info(member: Member, node: Node, href: str, *, with_modified: bool = Tr
 
 def file_infos(files: Sequence[FileRecord]) -> list[FileInfo]:
     """By name. The `href` of a file that is not saved is empty."""
+
+    def size(file: FileRecord) -> int:
+        return max(file.size, file.exceeds + 1) if file.exceeds and not file.path else file.size
+
     ordered = sorted(files, key=lambda file: (file.name.casefold(), file.id))
-    return [FileInfo(file.name, file.path, file.media_type, file.size) for file in ordered]
+    return [FileInfo(file.name, file.path, file.media_type, size(file)) for file in ordered]
 
 
 def _read_list_subject(subject: str) -> tuple[str, int | None, bool]:

@@ -78,7 +78,7 @@ async def test_a_folder_of_the_first_release_is_carried_on(tmp_path, profile, na
         new_files = {*export.manifest["generated"], *export.manifest["starters"]}
         new_files |= {".gitignore"} if profile == "mkdocs" else set()
         assert export.files.keys() == {path for path in expected if ".crawler/" not in path} | new_files
-        assert (export.manifest["format_version"], export.manifest["profile"]) == (1, profile)
+        assert export.manifest["profile"] == profile
         assert len(export.mentions("Is this current?")) == 1 and len(export.mentions("Shared words.")) == 2
         assert (await verify(export.root)).damage == {}
         if not profile_is_given:

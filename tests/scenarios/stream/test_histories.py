@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.scenarios.harness import UNFILTERED
 from tests.scenarios.histories import FILTERS, SEEDS, History, change_something, troubled_run
 from tests.simulator import FLAVOURS, Group
 
@@ -27,7 +28,7 @@ async def test_after_any_history_the_consumer_holds_what_a_fresh_stream_yields(w
             change_something(wiki, rng, spared=history.spared, has_live_docs=site.cloud)
         wiki.restrict(rng.choice(wiki.pages()), rng.choice([None, [Group("staff")], [Group("board")]]))
     site.heal()
-    await follow(targets, **always)
+    await follow(targets, **always, **UNFILTERED)
     assert follow.result.complete
     await follow.assert_as_fresh(targets, **always)
     assert await follow(targets, **always) == {}

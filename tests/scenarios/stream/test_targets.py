@@ -34,7 +34,8 @@ async def test_a_whole_site_comes_without_the_excluded_spaces(wiki, follow, spac
     assert (follow.state.read_bytes(), os.listdir()) == (before, ["index.state"])
     wiki.edit(runbook, "Push it.")
     assert (await follow("OPS")).keys() == {runbook.id}
-    assert {page.space_key for page in (await follow(**ALL)).values()} == {"~ada"}
+    assert await follow(**ALL) == {}
+    assert {page.space_key for page in (await follow(**ALL, exclude_spaces=[])).values()} == {"~ada"}
     await follow.assert_as_fresh(**ALL)
 
 
@@ -58,7 +59,7 @@ async def test_the_pages_of_a_closed_space_allow_no_one_until_it_opens(wiki, fol
     assert (type(failed), failed.id, failed.readers.space) == (Failed, ops.home_id, None)
     assert await follow(targets and ["ENG"], **ALL, exclude_spaces=["OPS"]) == {}
     wiki.reopen_space(ops)
-    assert [type(item) for item in (await follow(targets, **ALL)).values()] == [Page]
+    assert [type(item) for item in (await follow(targets, **ALL, exclude_spaces=[])).values()] == [Page]
 
 
 async def test_the_pages_below_a_target_that_is_gone_allow_no_one(wiki, site, follow):

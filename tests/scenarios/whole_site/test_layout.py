@@ -15,7 +15,7 @@ from tests.simulator import bodies
 )
 async def test_each_space_has_a_folder_and_links_between_them_are_local(wiki, export, company, profile):
     wiki.archive_space(company.ops)
-    result = await export(profile=profile)
+    result = await export(profile=profile, open_spaces="~*")
     top = export.root / ("docs" if profile == "mkdocs" else "")
     assert result.complete and not result.warnings and result.counts.pages == len(wiki.pages())
     assert [(space.key, space.note) for space in result.spaces] == [
@@ -29,7 +29,7 @@ async def test_each_space_has_a_folder_and_links_between_them_are_local(wiki, ex
     assert export.linked_files(company.runbook)[0] == export.path(company.guide)
     assert len(result.changes) == result.counts.pages + 1
     assert all((export.root / change.path).is_file() for change in result.changes)
-    assert (export.manifest["format_version"], export.manifest["pages"]) == (2, {})
+    assert (export.manifest["format_version"], export.manifest["pages"]) == (3, {})
     assert not {"bodies", "download"} & (await export.assert_settled()).requests.keys()
 
 
@@ -46,14 +46,14 @@ async def test_no_text_crosses_between_spaces_but_lists_do(wiki, export, company
 
 @in_memory
 async def test_a_change_of_profile_moves_every_space_without_a_download(site, export, company):
-    await export()
+    await export(open_spaces="~*")
     for profile in ("mkdocs", "tree"):
         before = export.files
         result = await export("OPS", profile=profile)
         assert site.count("download") == 0 and not result.warnings
         assert len(result.changes) == len(export.pages) + 1
         assert all(each.old_path in before and each.path in export.files for each in result.changes)
-        await export.assert_as_fresh(profile=profile)
+        await export.assert_as_fresh(profile=profile, open_spaces="~*")
 
 
 @in_memory
