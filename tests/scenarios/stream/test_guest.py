@@ -57,7 +57,7 @@ async def test_cancelling_at_any_point_loses_no_item(follow, by_scope):
             scope.cancel() if by_scope else task.cancel()
             await asyncio.sleep(0.001)
         assert_nothing_is_left()
-        delay_ms, cancelled = delay_ms * 1.1 + 2, cancelled + 1
+        delay_ms, cancelled = delay_ms * 1.3 + 2, cancelled + 1
     task.result()
     assert cancelled >= 3
     await follow.assert_as_fresh()

@@ -114,7 +114,7 @@ async def test_a_file_that_is_replaced_during_its_download_is_an_error(wiki, sit
 
 
 async def test_the_standard_space_takes_few_requests_and_waits_for_its_consumer(flavour):
-    async with Simulator(standard_space(1000), flavour) as site:
+    async with Simulator(standard_space(1000, one_line=True), flavour) as site:
         async with stream_pages(settings=settings_for(site)) as items:
             await anext(items)
             await until_quiet(site)

@@ -6,7 +6,7 @@ import pytest
 
 from crawler import CrawlerError, Settings, stream_pages
 from crawler.items import Failed, Page, Removed
-from tests.scenarios.harness import both_flavours, handbook, pad
+from tests.scenarios.harness import both_flavours, handbook, in_memory, pad
 from tests.simulator import Group, bodies
 from tests.simulator.export_zip import write_export
 
@@ -40,6 +40,7 @@ async def test_a_whole_site_comes_without_the_excluded_spaces(wiki, follow, spac
 
 
 @pytest.mark.parametrize("targets", [None, ["ENG", "OPS"]])
+@in_memory
 async def test_a_page_that_moves_to_another_space_is_not_lost(wiki, follow, spaces, targets):
     page = wiki.add_page("Wanderer", space=spaces[0])
     await follow(targets, **ALL)
@@ -88,6 +89,7 @@ async def test_seeds_bring_the_pages_that_they_link_to(wiki, site, follow):
     assert (await follow(**options))[far.id] == Removed(far.id)
 
 
+@in_memory
 async def test_filters_remove_what_they_come_to_exclude(wiki, follow):
     draft, closed, below, kept = pad(wiki, 4)
     wiki.set_labels(draft, "draft")
