@@ -66,6 +66,7 @@ class Surroundings(Struct, frozen=True):
     digest: str
     """Of the ancestors and the space's readers."""
     restrictions_digest: str
+    space_digest: str = ""
 
 
 class BuiltPage(Struct, frozen=True):

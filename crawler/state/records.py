@@ -96,7 +96,8 @@ class SyncState(Value, frozen=True, omit_defaults=True):
     guards: tuple[str, ...] = ()
     """The nodes from the root down, the page included, that have or may have a view restriction."""
     restrictions: str = ""
-    """In a stream, a digest of whom those restrictions name."""
+    space_readers: str = ""
+    """In a stream, digests of whom those restrictions name, and of who may view the space."""
 
 
 class PageRecord(Value, frozen=True, omit_defaults=True, kw_only=True):

@@ -3,9 +3,10 @@
 What is unknown allows no one.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import timedelta
 from fnmatch import fnmatchcase
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from msgspec.structs import astuple
@@ -16,7 +17,7 @@ from crawler.items import Readers
 from crawler.model import ANONYMOUS, TOO_MANY_NAMES, Audience, ListedSpace, Node, Space, by_space
 from crawler.settings.sections import CrawlSettings
 from crawler.sinks.protocol import Surroundings
-from crawler.sources.protocol import Answer, Facts, Known, Source, Unreadable, UntoldError, from_page
+from crawler.sources.protocol import Answer, Facts, Known, Origin, Source, Unreadable, UntoldError, from_page
 from crawler.state.digests import digest
 from crawler.state.records import PageRecord, Restriction
 from crawler.state.snapshot import Record, Snapshot
@@ -69,7 +70,7 @@ class AccessTree:
 
     def of(self, node: Node) -> PageAccess:
         unresolved = [self.nodes.get(node.id, node)]
-        for ancestor in ancestors(unresolved[0], self.nodes):
+        for ancestor in self._ancestors_in_its_space(unresolved[0]):
             if above := self._below.get(ancestor.id):
                 break
             unresolved.append(ancestor)
@@ -93,6 +94,7 @@ class AccessTree:
                 readers=Readers(space, access.audiences),
                 digest=digest((access.titles, self._digest(space))),
                 restrictions_digest=digest(list(map(self._digest, access.audiences))),
+                space_digest=self._digest(space),
             )
         return self._surroundings[key]
 
@@ -113,18 +115,26 @@ class AccessTree:
         """The node and its ancestors."""
         return with_ancestors([self.nodes.get(node.id, node)], self.nodes)
 
-    def is_hearsay(self, node: Node) -> bool:
-        """Whether a restriction on the way to the node is known otherwise than by its own node's answer."""
+    def origins(self, node: Node) -> set[Origin]:
+        """Where the restrictions of the node and its ancestors are known from."""
         facts = (self.restrictions.get(each.id) for each in self.chain(node))
-        return any(isinstance(fact, Known) and fact.origin != "page" for fact in facts)
+        return {fact.origin for fact in facts if isinstance(fact, Known)}
 
     def may_widen(self, node: Node, previous: Snapshot) -> bool:
-        """Whether a restriction that held for the node in the last run is gone, or names others."""
+        """Whether a restriction that held for the node in the last run is gone, or names others.
+
+        So may a space with other viewers, unless it is sure that the node was not locked just before.
+        """
         if self.spaces is None:
             was_closed = node.id in previous.withheld
             return was_closed and not self.of(node).mark
         record = previous.pages.get(node.id)
-        if record is None or not record.sync.guards:
+        if record is None:
+            return False
+        viewers = self._digest(_audience(self.spaces.get(node.space_id)))
+        if viewers and record.sync.space_readers not in ("", viewers) and "search" in self.origins(node):
+            return True
+        if not record.sync.guards:
             return False
         _, guards, audiences, _ = self.of(node)
         named = dict(zip(guards, audiences, strict=True))
@@ -146,6 +156,10 @@ class AccessTree:
             self.spaces = self.spaces and {**self.spaces, **(found.space_readers or {})}
             self._below, self._surroundings, self._recorded = {}, {}, {}
         return [self.nodes[key] for key in changed if key in self.nodes]
+
+    def _ancestors_in_its_space(self, node: Node) -> Iterator[Node]:
+        """One that was found in another space has just moved, so what lay above it is not known."""
+        return takewhile(lambda each: each.space_id in (node.space_id, ""), ancestors(node, self.nodes))
 
     def _above_the_known_tree(self, top: Node) -> PageAccess:
         if not (top.parent_id and self.restrictions):

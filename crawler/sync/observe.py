@@ -86,8 +86,8 @@ async def _confirmed(
     def is_suspect(node: Node) -> bool:
         if node.id in asked or (crawl.exclude_restricted and tree.of(node).mark):
             return False
-        is_due = shows_news(node) or tree.may_widen(node, previous)
-        return (is_due and tree.is_hearsay(node)) or has_new_labels(node)
+        is_hearsay = shows_news(node) and not tree.origins(node) <= {"page"}
+        return is_hearsay or tree.may_widen(node, previous) or has_new_labels(node)
 
     if unwanted:
         wanted = [node for node in wanted if unwanted.isdisjoint(map(str.casefold, labels(node) or ()))]

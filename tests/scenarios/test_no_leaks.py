@@ -63,11 +63,11 @@ class World:
         return [node for node in self.nodes if node.type == "page"]
 
     def change(self):
-        """A lock or a move with a secret right after it, as that is what leaks."""
+        """A lock or a move, mostly with a secret right after it, as that is what leaks."""
         wiki, choose = self.wiki, self.random.choice
         node = choose(self.nodes)
         below = [node, *wiki.descendants(node)]
-        kind = choose(["lock", "lock", "lock", "move", "move", "space", "none"])
+        kind = choose(["lock", "lock", "lock", "move", "move", "space", "space", "none"])
         if kind == "move":
             wiki.move(node, choose([each for each in (*self.tops, *self.nodes) if each not in below]))
         elif kind == "lock":
@@ -76,8 +76,9 @@ class World:
             wiki.permit(node.space, choose([[EVERY_ACCOUNT], [BOARD], [LEGAL]]))
         word = f"marker{len(self.readers)}x"
         print(f"After {self.site.log[-2:]}: {kind} {node}, below {wiki.ancestors(node)}")
-        with wiki.just_now():
-            self.holders[word], self.readers[word] = self._write(choose(below), word), set()
+        if kind == "none" or self.random.random() < 0.7:
+            with wiki.just_now():
+                self.holders[word], self.readers[word] = self._write(choose(below), word), set()
         for word, holder in self.holders.items():
             if holder.id in wiki.content:
                 page = wiki.content[getattr(holder, "page_id", holder.id)]
@@ -170,6 +171,11 @@ class OneSpaceStream(Stream):
 class WholeSiteStream(Stream):
     targets, options = None, {"all_spaces": True}
 
+    async def assert_as_fresh(self):
+        # A link to a page that has just left its space keeps the title "Restricted page" for one run.
+        await self.run()
+        await super().assert_as_fresh()
+
 
 class SinglePages(Stream):
     async def run(self, **options):
@@ -190,6 +196,7 @@ class PublishedFolder:
 
     def __init__(self, world, export):
         self.world, self.export = world, export
+        world.site.release = world.random.choice([8, 10])
         world.lockable_spaces = [each for each in world.wiki.spaces if each.key not in (self.targets or ())]
         # A run can be killed at any moment, so what it writes on the way counts too.
         export.on_event = lambda event: isinstance(event, PageDone) and event.path and self._check(event.path)

@@ -158,6 +158,45 @@ async def test_a_page_that_leaves_its_space_before_its_body_is_fetched_loses_tha
     assert page.id not in export.pages and export.mentions("Secret") == export.mentions("Text of Page") == []
 
 
+async def test_search_does_not_open_a_page_whose_space_is_opened(wiki, site, follow, page):
+    wiki.permit(page.space, [BOARD])
+    await follow()
+    site.search.freeze(wiki)
+    wiki.restrict(page, [BOARD])
+    wiki.permit(page.space, [BOARD, STAFF])
+    assert not any(
+        "Text of Page" in words_of(each) and lets_in(site, each, STAFF) for each in await items_of(follow)
+    )
+    assert lets_in(site, follow.pages[page.parent_id], STAFF)
+
+
+@pytest.mark.parametrize("opened", ["space", "Top"])
+async def test_what_is_opened_during_a_run_does_not_open_a_page_that_was_just_locked(
+    wiki, site, follow, page, opened
+):
+    top = wiki.find("Top")
+    wiki.permit(page.space, [BOARD]) if opened == "space" else wiki.restrict(top, [BOARD])
+
+    def change():
+        wiki.restrict(page, [BOARD])
+        wiki.permit(page.space, [STAFF])
+        wiki.restrict(top, None)
+        wiki.edit(top, "Open now.")
+
+    site.inject(faults.before(change), "pages", times=1)
+    items = await items_of(follow, survey=False)
+    assert not any(each.id == page.id and lets_in(site, each, STAFF) for each in items)
+    await follow.assert_as_fresh()
+
+
+async def test_a_folder_that_leaves_its_space_during_a_run_opens_none_of_its_pages(wiki, site, export):
+    wiki.restrict(vault := wiki.add_page("Vault"))
+    wiki.add_page("Secret", parent=(folder := wiki.add_folder("Folder", parent=vault)))
+    site.inject(faults.before(lambda: wiki.move(folder, space=wiki.add_space("HR"))), "container", times=1)
+    await export(exclude_restricted=True, survey=False)
+    assert export.mentions("Secret") == []
+
+
 async def test_search_does_not_open_a_page_whose_parent_is_opened(wiki, site, follow, page):
     wiki.restrict(wiki.find("Parent"), [BOARD])
     await follow()

@@ -85,9 +85,7 @@ class Recheck:
             return True
         if page.live and not (record and record.sync.body == body_digest(fetched)):
             return True
-        return self._novelty.has_new_version(page) or (
-            self._tree.may_widen(page, self._previous) and self._tree.is_hearsay(page)
-        )
+        return self._novelty.has_new_version(page)
 
     async def _cover(self, contents: Iterable[tuple[Node, object]]) -> None:
         if due := {
@@ -97,6 +95,32 @@ class Recheck:
             self._covered.update(key for key in due if key[0] not in self._failures)
 
     async def _ask(self, pages: Sequence[Node]) -> None:
+        """A lifted restriction opens nothing below it before that, too, has been asked."""
+        members = self._members
+        asked: dict[str, Node] = {}
+        affected: set[str] = set()
+        while pages:
+            asked.update((page.id, page) for page in pages)
+            affected |= await self._learn(pages)
+            pages = [members[key].node for key in sorted(affected - asked.keys()) if self._has_widened(key)]
+        for key in affected:
+            members[key] = revise(members[key], self._selection)
+        for page in asked.values():
+            # A parent that cannot be seen is no failed request, but proves as little.
+            unknown = self._tree.of(page).mark == "unknown" and self._tree.why_unknown(page)
+            if cause := self._failures.get(page.id) or unknown:
+                self._failures[page.id] = cause
+                if not self._crawl.exclude_restricted:
+                    self._reporter.warn("readers", f"It allows no one: {cause}", page)
+
+    def _has_widened(self, key: str) -> bool:
+        if (before := self._selection.surroundings.get(key)) is None:
+            return False
+        old, new = before.readers, self._tree.surroundings(self._members[key].node).readers
+        return old.space != new.space or not {*old.restrictions} <= {*new.restrictions}
+
+    async def _learn(self, pages: Sequence[Node]) -> set[str]:
+        """Returns the members whose access may be other than it was."""
         tree, members = self._tree, self._members
         found, failures = await ask_chains(self._source, pages, tree, self._crawl)
         told = {key for key, answer in (tree.spaces or {}).items() if isinstance(answer, Known)}
@@ -108,14 +132,7 @@ class Recheck:
                 failures[page.id] = answer.cause
             self._failures.pop(page.id, None)
         known = {key: answer for key, answer in readers.items() if isinstance(answer, Known)}
-        if changed := tree.learn(replace(found, space_readers=known)):
-            children = children_by_parent(tree.nodes.values())
-            affected = {node.id for top in changed for node in subtree(top, children)} & members.keys()
-            for key in affected:
-                members[key] = revise(members[key], self._selection)
-        for page in pages:
-            # A parent that cannot be seen is no failed request, but proves as little.
-            if cause := failures.get(page.id) or (tree.of(page).mark == "unknown" and tree.why_unknown(page)):
-                self._failures[page.id] = cause
-                if not self._crawl.exclude_restricted:
-                    self._reporter.warn("readers", f"It allows no one: {cause}", page)
+        self._failures.update(failures)
+        changed = tree.learn(replace(found, space_readers=known))
+        children = children_by_parent(tree.nodes.values() if changed else ())
+        return {node.id for top in changed for node in subtree(top, children)} & members.keys()

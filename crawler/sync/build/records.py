@@ -80,6 +80,7 @@ def built_page(
         unnamed=tuple(sorted(user for user in users if user not in names)),
         guards=member.guards,
         restrictions=surroundings.restrictions_digest if surroundings else "",
+        space_readers=surroundings.space_digest if surroundings else "",
     )
     unresolved = (*draft.page.unresolved_links, *draft.comments.unresolved_links, *needs.missing_files)
     site_map, text = outcomes.site_map, draft.page.text + kept.section.decode(errors="replace")
