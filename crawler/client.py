@@ -19,7 +19,7 @@ from crawler.events import EventHandler
 from crawler.history import check_repository, open_history
 from crawler.items import Item, Page, SpaceInfo
 from crawler.result import ExportResult
-from crawler.runs import Targets, folder_to_export_to, open_run
+from crawler.runs import Targets, folder_to_export_to, open_run, refuse_output_in_backup
 from crawler.settings import Settings, given_settings
 from crawler.sinks.folder.changes import mark_reported, write_report
 from crawler.sinks.folder.opening import holding, remembered_profile
@@ -86,6 +86,7 @@ class Confluence:
             settings = await self._settings()
             root = settings.output.dir if output_dir is None else _path(output_dir, "output_dir", "wiki/")
             await turn.enter_async_context(self._turn_at(root))
+            await run_sync(refuse_output_in_backup, targets, settings, root)
             await run_sync(check_repository, root, settings)
             async with (
                 self._open_run(targets, settings, folder_to_export_to(root, settings), on_event, ids) as (
@@ -301,6 +302,10 @@ def _for_readers(settings: Settings) -> Settings:
         raise SettingsError(
             "CRAWLER_RENDER_MACROS cannot be used for a stream or a single page: the site renders with this "
             "account's rights, which a page's readers may lack. Unset it, or export to a folder."
+        )
+    if settings.crawl.keep_sources:  # Only a folder can.
+        return settings.model_copy(
+            update={"crawl": settings.crawl.model_copy(update={"keep_sources": False})}
         )
     return settings
 

@@ -58,6 +58,17 @@ class ListedSpace(Value, frozen=True):
     """Also `personal`, and on Cloud `collaboration`, `knowledge_base` and others."""
     status: str = "current"
     """Or `archived`."""
+    description: str = ""
+    """Only `Source.described` is sure to give it."""
+
+
+class Omission(Value, frozen=True):
+    """What a backup knows of a page that it does not hold."""
+
+    setting: str
+    """What left it out. Empty if it could not be read."""
+    title_keys: tuple[str, ...]
+    """Digests in place of its title, by which links to it are recognised."""
 
 
 class Node(Value, frozen=True):
@@ -80,6 +91,7 @@ class Node(Value, frozen=True):
     modified_by: str = ""
     version_message: str = ""
     """What the author of the current version said of the change."""
+    omission: Omission | None = None
 
     @property
     def has_body(self) -> bool:

@@ -3,10 +3,10 @@
 import inspect
 import os
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
+from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import anyio
 from anyio.to_thread import run_sync
@@ -16,6 +16,7 @@ from crawler.errors import CrawlerError, DeletionGuardError, FolderError, Settin
 from crawler.events import EventHandler, Reading
 from crawler.settings import Settings
 from crawler.sinks.folder.changes import kept_warnings, write_report, write_unfinished_report
+from crawler.sinks.folder.kept import is_backup, read_backup
 from crawler.sinks.folder.opening import OpenFolder, holding, lock_folder
 from crawler.sinks.folder.store import open_root
 from crawler.sources.archive import names_an_export, open_archive
@@ -26,6 +27,9 @@ from crawler.sync.build.caches import UserNames
 from crawler.sync.parts import Run
 from crawler.sync.report import Reporter
 from crawler.sync.targets import Request, is_url, markdown_options, read_request, read_targets, site_url
+
+if TYPE_CHECKING:
+    from crawler.sources.archive.source import IndexedSource
 
 T = TypeVar("T")
 Target = str | os.PathLike[str]
@@ -101,7 +105,7 @@ async def folder_to_export_to(root: Path, settings: Settings) -> AsyncIterator[t
 async def _choose_source(
     targets: Targets | Request | None, settings: Settings, reporter: Reporter, sign_in: Connect
 ) -> AsyncIterator[tuple[Request, AbstractAsyncContextManager[Source]]]:
-    """A site, or one of Confluence's own exports that is among the targets. That is read at once."""
+    """A site, or the backup or Confluence's own export that is among the targets. That is read at once."""
     path, others = (
         (None, []) if isinstance(targets, Request) else await run_sync(split_targets, targets, settings)
     )
@@ -118,16 +122,37 @@ async def _choose_source(
     markdown_options(settings)  # so that a fault in them is found before the export is read
     urls = [*filter(is_url, others)]
     url = site_url(urls, settings) if urls or settings.confluence.url else ""
-    async with open_archive(path, on_progress=lambda *sizes: reporter.emit(Reading(*sizes))) as archive:
-        if url:
+    opening: AbstractAsyncContextManager[IndexedSource]
+    if from_backup := await run_sync(is_backup, path):
+        opening = holding(partial(_open_backup, path))
+    else:
+        opening = open_archive(path, on_progress=lambda *sizes: reporter.emit(Reading(*sizes)))
+    async with opening as archive:
+        if url and not (from_backup and archive.site):
             flavour = "cloud" if archive.cloud else settings.confluence.flavour
             flavour = "datacenter" if flavour == "auto" else flavour
             archive.site = likely_bases(web_address(url, "CONFLUENCE_URL"), flavour)[0]
         whole_site = settings.crawl.all_spaces or (archive.whole_site and not others)
         if not others and not whole_site:
-            others = [listed.space.key for listed in await archive.spaces()]
+            others = archive.own_targets
         aliases = settings.confluence.aliases
         yield Request("", others, aliases=aliases, whole_site=whole_site), nullcontext(archive)
+
+
+def _open_backup(path: Path, held: ExitStack) -> "IndexedSource":
+    from crawler.sources.archive.backup import BackupSource
+
+    return BackupSource(path, *read_backup(path), held)
+
+
+def refuse_output_in_backup(targets: Targets | None, settings: Settings, root: Path) -> None:
+    """Blocking."""
+    path, _ = split_targets(targets, settings)
+    if path and is_backup(path) and Path(os.path.realpath(root)).is_relative_to(os.path.realpath(path)):
+        raise SettingsError(
+            f"The output folder {root} is inside the backup {path}, which is the input and is only read. "
+            "Choose a folder outside it with --output (CRAWLER_OUTPUT_DIR)."
+        )
 
 
 def split_targets(given: Targets | None, settings: Settings) -> tuple[Path | None, list[str]]:
@@ -137,6 +162,9 @@ def split_targets(given: Targets | None, settings: Settings) -> tuple[Path | Non
     texts = read_targets([target for target in listed if not isinstance(target, os.PathLike)])
     has_site = bool(settings.confluence.url) or any("://" in text for text in texts)
     named = [text for text in texts if names_an_export(text, has_site=has_site)]
+    if not (has_site or named) and all(isinstance(target, str) for target in listed):
+        # Beside another source, a word is a space key even if an output folder has that name.
+        named = [text for text in texts if is_backup(Path(text))][:1]
     paths = [*(Path(target) for target in listed if isinstance(target, os.PathLike)), *map(Path, named)]
     if len(paths) > 1:
         raise SettingsError(

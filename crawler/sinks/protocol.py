@@ -11,6 +11,7 @@ from crawler.items import Comment, Failed, Readers
 from crawler.markdown import Branch, Dialect, Part
 from crawler.model import Node, Space
 from crawler.result import Change
+from crawler.state.kept import KeptPage
 from crawler.state.records import FileRecord, PageRecord, Remembered
 from crawler.state.snapshot import Snapshot
 
@@ -80,6 +81,7 @@ class BuiltPage(Struct, frozen=True):
     properties: Mapping[str, str] = {}
     parts: Sequence[Part] = ()
     """For a page that stands alone: the text again, split at its headings."""
+    source: KeptPage | None = None
 
 
 class Stored(NamedTuple):

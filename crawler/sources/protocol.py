@@ -341,9 +341,13 @@ class Source(History, Protocol):
         The chunks end normally only if the whole file came. What `receive` itself raises passes through.
         """
 
-    async def lacks(self, ids: Collection[str]) -> set[str]:
-        """The pages that a copy says nothing of, so that they may well exist. It does know its trash."""
+    async def lacks(self, pages: Mapping[str, str]) -> set[str]:
+        """Those that a copy says nothing of, so that they may well exist. Each is given with its space."""
         return set()
+
+    async def described(self, space: Space) -> ListedSpace:
+        """With its type, its status and its description."""
+        return next((each for each in await self.spaces() if each.space.id == space.id), ListedSpace(space))
 
     async def space_readers(self, space: Space) -> Audience:
         """Who has the permission to view the space; `UntoldError` where it does not tell."""

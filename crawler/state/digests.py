@@ -52,6 +52,8 @@ def title_key(space_key: str, title: str, *, blogpost: bool) -> str:
 
 
 def title_keys(space: Space, node: Node) -> tuple[str, ...]:
+    if node.omission:
+        return node.omission.title_keys
     keys = filter(None, (space.key, space.alias))
     return tuple(dict.fromkeys(title_key(key, node.title, blogpost=node.kind == "blogpost") for key in keys))
 

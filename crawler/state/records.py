@@ -136,6 +136,8 @@ class PageRecord(Value, frozen=True, omit_defaults=True, kw_only=True):
     unresolved_links: tuple[str, ...] = ()
     site_links: tuple[str, ...] = ()
     """The addresses in its file that still lead to Confluence."""
+    source: str = ""
+    """The hash of its file in `sources/`, if that is kept."""
     sync: SyncState = SyncState()
 
     def node(self) -> Node:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Set
 from msgspec import Struct, field
 
 from crawler.model import Space
+from crawler.state.kept import KeptSpace
 from crawler.state.records import (
     ARCHIVED,
     EXCLUDE_RESTRICTED,
@@ -25,6 +26,8 @@ class Snapshot(Struct, frozen=True):
     pages: Mapping[str, PageRecord] = field(default_factory=dict)
     containers: Mapping[str, ContainerRecord] = field(default_factory=dict)
     withheld: Mapping[str, WithheldRecord] = field(default_factory=dict)
+    kept: Mapping[str, KeptSpace] = field(default_factory=dict)
+    """By id: the spaces of which sources are kept."""
     failed_ids: Set[str] = frozenset()
     seed_ids: tuple[str, ...] = ()
     damaged_paths: Set[str] = frozenset()

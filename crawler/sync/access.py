@@ -213,7 +213,8 @@ def recorded_guards(record: Record, previous: Snapshot) -> tuple[str, ...]:
 
 def must_confirm(source: Source, crawl: CrawlSettings, *, standalone: bool) -> bool:
     """Whether restrictions decide who gets a page's text, and can have changed since they were read."""
-    return (standalone or crawl.exclude_restricted) and not (source.is_copy or source.anonymous)
+    decide = standalone or crawl.exclude_restricted or crawl.keep_sources
+    return decide and not (source.is_copy or source.anonymous)
 
 
 class Novelty:

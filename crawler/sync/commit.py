@@ -6,10 +6,12 @@ from msgspec.structs import replace
 
 from crawler.items import Failed, Readers
 from crawler.result import Change
+from crawler.settings.sections import CrawlSettings
 from crawler.sinks.protocol import CommitInput, Listing, Sink
-from crawler.sources.protocol import Source
+from crawler.sources.protocol import Facts, Source
 from crawler.state.records import ContainerRecord, PageRecord, page_target, space_target
 from crawler.state.snapshot import Snapshot
+from crawler.sync.build.kept import with_kept_spaces
 from crawler.sync.build.records import with_placement
 from crawler.sync.lookups.view import branches
 from crawler.sync.outcomes import Outcomes
@@ -19,9 +21,12 @@ from crawler.tasks import compute
 
 
 async def commit(
-    source: Source, sink: Sink, outcomes: Outcomes, reporter: Reporter
+    source: Source, sink: Sink, outcomes: Outcomes, facts: Facts, crawl: CrawlSettings, reporter: Reporter
 ) -> tuple[Snapshot, tuple[Change, ...]]:
     done = await compute(commit_input, outcomes, had_failures=bool(reporter.failures))
+    done = replace(
+        done, snapshot=await with_kept_spaces(source, facts, crawl, reporter, outcomes, done.snapshot)
+    )
     # A token that has lapsed can look like failures, or like pages and files that are gone.
     is_troubled = bool(reporter.failures or reporter.warnings)
     if is_troubled or await compute(_loses_files, sink.previous, done.snapshot):

@@ -13,6 +13,7 @@ from crawler.sinks.protocol import Store
 from crawler.sources.protocol import Hints
 from crawler.state.records import crawl_target, page_target, space_target
 from crawler.state.snapshot import Snapshot
+from crawler.sync.build.kept import after_forgetting
 from crawler.sync.commit import commit_input, listings
 from crawler.sync.outcomes import Outcomes
 from crawler.sync.place import recorded_map
@@ -57,6 +58,7 @@ async def forget_targets(
         outcomes = await as_recorded(None, *targets)
         done = await compute(commit_input, outcomes, had_failures=False)
         store.forget_settings(outcomes.previous.targets() - done.snapshot.targets())
+        done = replace(done, snapshot=after_forgetting(done.snapshot, outcomes.previous))
         async with store.open(None, reporter.folder_warning) as sink:
             totals.add_part(outcomes, done.snapshot, await sink.commit(done), Hints(), settings)
     await store.finish(had_failures=False)

@@ -6,8 +6,19 @@ from msgspec.structs import replace
 
 from crawler.model import Attachment, Comment, Node
 from crawler.settings.sections import CrawlSettings
-from crawler.sources.protocol import Answer, Facts, Hints, Known, Questions, Source, Unreadable, from_page
+from crawler.sources.protocol import (
+    Answer,
+    Facts,
+    Hints,
+    Known,
+    Questions,
+    Source,
+    Unreadable,
+    ask_each,
+    from_page,
+)
 from crawler.state.digests import comments_digest, comments_match, is_recorded, same_files
+from crawler.state.kept import WITHHELD
 from crawler.state.records import UNSET_TIME
 from crawler.state.snapshot import Snapshot
 from crawler.sync.access import AccessTree, Novelty, ask_chains, ask_spaces, must_confirm
@@ -44,6 +55,17 @@ async def observe(
         if (record := previous.pages.get(node.id)) and record.version != node.version
     }
     facts = await source.observe(Questions(pages, guarded, edited, is_sample), previous, crawl)
+    if crawl.keep_sources and not is_sample:
+        # Search may add a restriction, but only a node's own answer changes one that is kept.
+        doubted = [
+            nodes[key]
+            for space in previous.kept.values()
+            for key, kept in space.restrictions.items()
+            if isinstance(fact := facts.restrictions.get(key), Known)
+            and fact.origin != "page"
+            and kept not in (fact.value, WITHHELD)
+        ]
+        facts.restrictions.update(await ask_each("restrictions", source.restriction, doubted, crawl))
     if standalone:
         spaces = {inventory.spaces[node.space_id] for node in wanted}
         facts = replace(facts, space_readers=await ask_spaces(source, spaces))

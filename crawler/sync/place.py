@@ -1,6 +1,6 @@
 """The export's tree: who is under whom, and in which order."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -141,6 +141,10 @@ class SiteMap(Struct, frozen=True):
     """The ids that `exclude_pages` names."""
     other_options: Mapping[str, Options] = field(default_factory=dict)
     """By target of another run: how its pages are converted."""
+    listed_ids: Collection[str] = ()
+    """The spaces of which the source gave every page."""
+    unlisted: Mapping[str, Node] = field(default_factory=dict)
+    """As in the inventory."""
     is_single_page: bool = False
     """It holds one page with those that it includes, and no space was listed."""
 
@@ -161,7 +165,12 @@ def place(selection: Selection, inventory: Inventory, previous: Snapshot, layout
     paths = _paths(tree, previous, layout)
     unexported = _unexported(inventory, tree)
     found = SiteMap(inventory.site, inventory.targets, selection, tree, paths, unexported, inventory.aliases)
-    return replace(found, excluded_roots=inventory.excluded_roots)
+    return replace(
+        found,
+        excluded_roots=inventory.excluded_roots,
+        listed_ids=set(inventory.listings),
+        unlisted=inventory.unlisted,
+    )
 
 
 def _paths(tree: PageTree, previous: Snapshot, layout: Layout) -> dict[str, str]:

@@ -13,6 +13,7 @@ from crawler.result import Problem
 from crawler.settings import Settings
 from crawler.sinks.protocol import Style
 from crawler.state.digests import digest
+from crawler.state.kept import page_path
 from crawler.state.records import PageRecord
 from crawler.state.snapshot import Snapshot
 from crawler.sync.file_filter import lacks_a_download
@@ -124,6 +125,8 @@ def _needs_repair(member: Member, previous: Snapshot, settings: Settings) -> Rea
         return "unfinished"
     if record.local_path in previous.damaged_paths:
         return "damaged"
+    if settings.crawl.keep_sources and (not record.source or page_path(record.id) in previous.damaged_paths):
+        return "damaged" if record.source else "settings"
     return "unfinished" if lacks_a_download(record.id, previous, settings.attachments) else None
 
 

@@ -56,7 +56,8 @@ async def map_part(run: Run, previous: Snapshot, style: Style) -> tuple[SiteMap,
     inventory = await discover(source, run.request, previous, settings.crawl, run.reporter)
     facts = await observe(source, inventory, previous, settings.crawl, standalone=style.standalone)
     site_map = await _select_and_place(run, inventory, facts, previous, style)
-    options = None if settings.crawl.mode == "full" else options_digest(settings, site_map.aliases)
+    builds_all = settings.crawl.mode == "full" or (settings.crawl.keep_sources and not previous.kept)
+    options = None if builds_all else options_digest(settings, site_map.aliases)
     await source.expect_pages(facts, await compute(site_map.targeted_pages), previous, options)
     return site_map, facts
 
@@ -74,7 +75,7 @@ async def build_part(part: MappedPart, sink: Sink, totals: Totals) -> Outcomes:
     outcomes = await build(source, sink, site_map, plan, contents, run.users, settings, reporter)
     if source.is_copy:
         reporter.report(warnings=await compute(outdated_notices, outcomes))
-    snapshot, changes = await commit(source, sink, outcomes, reporter)
+    snapshot, changes = await commit(source, sink, outcomes, part.facts, settings.crawl, reporter)
     await compute(totals.add_part, outcomes, snapshot, changes, hints, settings)
     if run.history:
         dialect, options = sink.style.dialect, markdown_options(settings)

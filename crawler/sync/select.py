@@ -142,6 +142,7 @@ class _Selector:
         self._left_out: dict[str, str] = {}
         self._withheld: dict[str, WithheldRecord] = {}
         self._banned: set[str] = set()
+        self._missing: set[str] = set()
         self._undecided: dict[str, Problem] = {}
         """The pages that a setting may exclude, if only the site would say."""
         self._warnings: list[Problem] = []
@@ -210,11 +211,13 @@ class _Selector:
             self._left_out[node.id] = "CRAWLER_EXCLUDE_RESTRICTED"
         elif node.id in self._inventory.excluded_ids:
             self._left_out[node.id] = "CRAWLER_EXCLUDE_PAGES"
-        elif withhold:
+        elif withhold and not node.omission:
             message = f"Not written, since it may be restricted: {self._access.why_unknown(node)}"
             self._undecided[node.id] = Problem("page", message, node.id)
         elif isinstance(labels, Known) and self._has_unwanted(labels.value):
             self._left_out[node.id] = "CRAWLER_EXCLUDE_LABELS"
+        elif node.omission:
+            self._miss(node, node.omission.setting, record)
         elif isinstance(labels, Unreadable) and self._unwanted_labels:
             message = f"Not written, since a label may exclude it: {labels.cause}"
             self._undecided[node.id] = Problem("page", message, node.id, node.title)
@@ -239,6 +242,21 @@ class _Selector:
                 link_depth=self._inventory.link_depths.get(node.id, page.depth if page else 0),
             )
 
+    def _miss(self, node: Node, setting: str, record: Record | None) -> None:
+        """The source is a backup that knows of the node, and does not hold it. It is not deleted."""
+        stays = record is not None and not (setting and self._crawl.allow_mass_delete)
+        cause = f"where {setting} left it out" if setting else "which could not read it"
+        message = f"Missing from the backup, {cause}."
+        if stays:
+            self._missing.add(node.id)
+            message += " Kept as it is; --allow-mass-delete removes it." if setting else " Kept as it is."
+        problem = Problem("page", message, node.id, record.title if record else None)
+        # A stream's consumer must hear that it no longer knows who may read the page.
+        if node.has_body and (not setting or (stays and self._access.spaces is not None)):
+            self._undecided[node.id] = problem
+        elif node.has_body:
+            self._warnings.append(problem)
+
     def _has_unwanted(self, labels: tuple[str, ...]) -> bool:
         return any(label.casefold() in self._unwanted_labels for label in labels)
 
@@ -256,7 +274,8 @@ class _Selector:
         node = inventory.nodes.get(record.id)
         is_inside = record.id in inventory.previously_inside
         is_unknown = is_inside and not node and record.id in inventory.failed_look_ups
-        if is_unknown or record.id in self._undecided or record.id in inventory.absent_ids:
+        is_absent = record.id in inventory.absent_ids or record.id in self._missing
+        if is_unknown or is_absent or record.id in self._undecided:
             return None if holds_text_of(record, self._banned) else self._as_recorded(record, "pinned")
         unreached = is_crawled(record.targets) and not inventory.all_links_followed
         if not is_inside or (node is None and unreached):

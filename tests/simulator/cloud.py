@@ -93,7 +93,10 @@ def spaces(call):
 
 @routes.add("spaces", "/api/v2/spaces/<id>", scope="space")
 def space(call):
-    return _single(call, v2_rows.space(_space(call)))
+    row = v2_rows.space(found := _space(call))
+    if call.query.get("description-format") == "plain":
+        row["description"] = {"plain": {"representation": "plain", "value": found.description}}
+    return _single(call, row)
 
 
 @routes.add("permissions", "/api/v2/spaces/<id>/permissions", scope="space")

@@ -39,6 +39,7 @@ class Space:
     type: str = "global"
     """Data Center calls every type but "personal" "global"."""
     status: str = "current"
+    description: str = ""
     closed: bool = False
     """The account may not read its content."""
     listed: bool = True

@@ -56,6 +56,9 @@ class Rows:
         row["type"] = item.type if self.cloud or item.type == "personal" else "global"
         row["_links"] = {"webui": f"/spaces/{item.alias}" if self.cloud else f"/display/{item.key}"}
         row["_expandable"] = {"description": ""}
+        if "description" in wanted and "plain" in wanted["description"]:
+            del row["_expandable"]["description"]
+            row["description"] = {"plain": {"representation": "plain", "value": item.description}}
         if self.cloud:
             row["alias"] = item.alias
         if home := self.wiki.content.get(item.home_id):

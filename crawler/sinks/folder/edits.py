@@ -14,6 +14,7 @@ from crawler.sinks.folder.changes import keep_warning
 from crawler.sinks.folder.disk import Disk, explained
 from crawler.sinks.folder.journal import FileEntry, PageWritten
 from crawler.sinks.folder.page_file import opening
+from crawler.sinks.folder.strays import is_kept_source
 
 _EXPORT_TIME = re.compile(rb"^crawled_at: .*$", re.MULTILINE)
 
@@ -46,6 +47,8 @@ class Edits:
         elif isinstance(entry, PageWritten) and (old := self._page_of(entry)):
             if _EXPORT_TIME.sub(b"", old, 1) != _EXPORT_TIME.sub(b"", content or b"", 1):
                 self._keep(path, "is not in metadata.json, and now follows the site again")
+        elif is_kept_source(self._disk, path):
+            self._keep(path, "is not in metadata.json, and now follows the site again")
         elif self._rebuild:
             self._keep(path, "is not in metadata.json, and --rebuild replaces it")
         else:

@@ -10,8 +10,10 @@ from typing import BinaryIO
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from crawler.sinks.folder.disk import Disk, explained
+from crawler.state.kept import page_path
 from crawler.state.records import FileRecord, Manifest, PageRecord, Remembered
 from crawler.state.snapshot import Snapshot
 
@@ -54,6 +56,15 @@ class Generated(Struct, tag="generated"):
     sha256: str
 
 
+class SourceSaved(Struct, tag="source"):
+    page_id: str
+    sha256: str
+
+    @property
+    def path(self) -> str:
+        return page_path(self.page_id)
+
+
 class Retiring(Struct, tag="retiring"):
     """Written before the manifest that no longer names these, so that they are not left behind."""
 
@@ -61,7 +72,7 @@ class Retiring(Struct, tag="retiring"):
     paths: list[str]
 
 
-FileEntry = PageWritten | FileSaved | Generated
+FileEntry = PageWritten | FileSaved | Generated | SourceSaved
 JournalEntry = Started | FileEntry | Retiring
 
 
@@ -140,7 +151,14 @@ def named_files(pages: Mapping[str, PageRecord], generated: Mapping[str, str]) -
     yield from generated.items()
     for record in pages.values():
         yield record.local_path, record.sha256
+        if record.source:
+            yield page_path(record.id), record.source
         yield from ((file.path, file.sha256) for file in record.files if file.path)
+
+
+def with_newer_source(record: PageRecord, sha256: str) -> PageRecord:
+    """A source is written before its page. Until that follows, the record says that the page is due."""
+    return replace(record, source=sha256, sync=replace(record.sync, inputs=""))
 
 
 class FolderState:
@@ -174,6 +192,8 @@ class FolderState:
                 self._loose.setdefault(entry.page_id, {})[entry.record.id] = entry.record
             case Generated():
                 self.generated[entry.path] = entry.sha256
+            case SourceSaved() if held := self.pages.get(entry.page_id):
+                self.pages[held.id] = with_newer_source(held, entry.sha256)
             case Retiring():
                 self.owned.update(dict.fromkeys(entry.paths, ""))
                 for page_id in entry.page_ids:
@@ -203,6 +223,8 @@ class FolderState:
         for page_id in self.pages.keys() | self._loose.keys():
             if record := self.pages.get(page_id):
                 hashes[record.local_path] = record.sha256
+                if record.source:
+                    hashes[page_path(page_id)] = record.source
             hashes.update((file.path, file.sha256) for file in self._files_of(page_id) if file.path)
         return hashes
 

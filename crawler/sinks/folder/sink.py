@@ -22,9 +22,11 @@ from crawler.sinks.folder.journal import (
     FolderState,
     Generated,
     PageWritten,
+    SourceSaved,
     Started,
     named_files,
 )
+from crawler.sinks.folder.kept import kept_spaces, space_texts, with_earlier_comments, with_saved_sources
 from crawler.sinks.folder.manifest import MANIFEST, next_manifest, stamp_times, with_remembered
 from crawler.sinks.folder.opening import OpenFolder, require_same_site
 from crawler.sinks.folder.page_file import with_front_matter
@@ -33,6 +35,7 @@ from crawler.sinks.folder.redirects import REDIRECTS, encode_redirects, old_addr
 from crawler.sinks.folder.strays import find_strays, other_pages, proven_stale
 from crawler.sinks.folder.writer import FolderWriter
 from crawler.sinks.protocol import BuiltPage, CommitInput, Download, Sink, Stored, Style
+from crawler.state.kept import KeptPage, encode_page
 from crawler.state.records import FileRecord, Manifest, PageRecord
 from crawler.state.snapshot import Snapshot
 from crawler.tasks import compute
@@ -47,9 +50,10 @@ def style_of(profile: Profile, site: str) -> Style:
 
 def previous_of(disk: Disk, state: FolderState, site: str, profile: Profile) -> Snapshot:
     """Blocking."""
+    snapshot = replace(state.snapshot(), kept=kept_spaces(disk, state))
     if profile.layout.by_title and not state.is_site_root:
-        return replace(state.snapshot(), other_paths=other_pages(disk, site, state))
-    return state.snapshot()
+        return replace(snapshot, other_paths=other_pages(disk, site, state))
+    return snapshot
 
 
 class FolderSink(Sink):
@@ -105,6 +109,10 @@ class FolderSink(Sink):
 
     async def put_page(self, page: BuiltPage) -> Stored:
         """The export time moves only if something else in the file does."""
+        if page.source:
+            page = replace(
+                page, record=replace(page.record, source=await self._put_source(page, page.source))
+            )
         old = self._state.pages.get(page.record.id)
         record, content = with_front_matter(page, old.crawled_at if old else now(), self._site, self._profile)
         if old and record.sha256 != old.sha256:
@@ -117,7 +125,9 @@ class FolderSink(Sink):
         return Stored(record, changed=not in_place)
 
     async def commit(self, done: CommitInput) -> tuple[Change, ...]:
-        return await self.commit_with(done, await compute(self._generated_texts, done))
+        done = replace(done, snapshot=await compute(with_saved_sources, done.snapshot, self._state))
+        texts = await compute(lambda: {**self._generated_texts(done), **space_texts(done.snapshot)})
+        return await self.commit_with(done, texts)
 
     async def commit_with(self, done: CommitInput, texts: Mapping[str, str]) -> tuple[Change, ...]:
         """`texts` are the index and its like, by path."""
@@ -134,6 +144,16 @@ class FolderSink(Sink):
 
     async def _move(self, entry: FileSaved, old_path: str) -> None:
         await self._writer.move(entry, old_path)
+
+    async def _put_source(self, page: BuiltPage, source: KeptPage) -> str:
+        """Returns its hash."""
+        old = self._state.pages.get(source.id)
+        if old and source.comments is None and "comments" in page.record.sync.pending:
+            source = await run_sync(with_earlier_comments, self._disk, source, old)
+        entry = SourceSaved(source.id, sha256(content := encode_page(source)))
+        if not old or old.source != entry.sha256 or entry.path in self._state.damaged:
+            await self._write(entry, content)
+        return entry.sha256
 
     def _is_harmless_svg(self, path: str) -> bool:
         return is_harmless_svg(self._disk.read(path) or b"")

@@ -17,6 +17,7 @@ from crawler.sinks.folder.manifest import MANIFEST
 from crawler.sinks.folder.page_file import OPENING
 from crawler.sinks.folder.profiles import PROFILES
 from crawler.sinks.protocol import CommitInput
+from crawler.state import kept
 
 _ATTACHMENT_DIRECTORIES = {profile.layout.attachments for profile in PROFILES.values()}
 _ATTACHMENT_NAME = re.compile(r"(\d+)_.")
@@ -27,23 +28,33 @@ class Stray(NamedTuple):
     path: str
     page_id: str
     space_key: str = ""
-    """Of a page; an attachment does not say."""
+    """Of a page; an attachment or a source does not say."""
 
 
 def find_strays(disk: Disk, site: str, owned: Collection[str], known_ids: Container[str]) -> list[Stray]:
     """A page is known by its front matter, and an attachment by the id of such a page or a known one."""
-    pages, files = [], []
+    pages, files, sources = [], [], []
     for directory, name in visible_files(str(disk.root)):
         if (path := directory + name) in owned:
             continue
         if directory in _ATTACHMENT_DIRECTORIES and (match := _ATTACHMENT_NAME.match(name)):
             files.append(Stray(path, match[1]))
+        elif (match := kept.PATH.fullmatch(path)) and match["page"] and is_kept_source(disk, path):
+            sources.append(Stray(path, match["page"]))
         elif name.endswith(".md") and (page := _as_page(disk, site, path)):
             pages.append(page)
     stray_ids = {page.page_id for page in pages}
-    found = [*pages, *(file for file in files if file.page_id in stray_ids or file.page_id in known_ids)]
+    found = [
+        *pages,
+        *sources,
+        *(file for file in files if file.page_id in stray_ids or file.page_id in known_ids),
+    ]
     spellings = {fold(path): path for path in owned} if found else {}
     return sorted(s for s in found if not disk.same_file(s.path, spellings.get(fold(s.path))))
+
+
+def is_kept_source(disk: Disk, path: str) -> bool:
+    return bool(kept.PATH.fullmatch(path)) and disk.read(path, len(kept.OPENING)) == kept.OPENING
 
 
 def other_pages(disk: Disk, site: str, state: FolderState) -> dict[str, str]:

@@ -68,7 +68,7 @@ async def open_archive(
 
     `on_progress` is given the bytes read so far, and their total.
     """
-    from crawler.sources.archive.index import read_export
+    from crawler.sources.archive.index import explained_index, read_export
     from crawler.sources.archive.source import ArchiveSource
 
     told = -1
@@ -81,4 +81,6 @@ async def open_archive(
             from_thread.run_sync(on_progress, done, total)
 
     with ExitStack() as stack:
-        yield await to_thread.run_sync(lambda: ArchiveSource(*read_export(path, stack, progress)))
+        with explained_index(path):
+            source = await to_thread.run_sync(lambda: ArchiveSource(*read_export(path, stack, progress)))
+        yield source

@@ -22,6 +22,7 @@ _FILES: dict[str, tuple[str, dict[str, str]]] = {
             "home": "homepage",
             "type": "spacetype",
             "status": "spacestatus",
+            "description": "spacedescid",
         },
     ),
     "content.csv": (

@@ -2,8 +2,8 @@
 
 import re
 import sqlite3
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -25,7 +25,7 @@ WIKI_MARKUP, PLUGIN_DATA, STORAGE, HTML = "0", "1", "2", "html"
 
 _TABLES = {
     "export": "written",
-    "space": "id PRIMARY KEY, key, name, home, type, status",
+    "space": "id PRIMARY KEY, key, name, home, type, status, description",
     # `original` is set on an old version and on a draft. `owner` holds a comment or an attachment.
     "content": "id PRIMARY KEY, kind, title, version INTEGER, status, original, space, parent, "
     "position INTEGER, owner, creator, created, modifier, modified, message, size INTEGER, media_type, "
@@ -58,7 +58,7 @@ _SAFE_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 _NUMBERED_FILE = re.compile(r"attachments/[0-9]+/([0-9]+)/([0-9]{1,9})")
 
 # With its status alone, an old version would pass for a page. With no space, it is one that lost its page.
-_FINISH = """
+FINISH = """
     CREATE VIEW live AS
         SELECT * FROM content WHERE original IS NULL AND ifnull(status, 'current') IN ('current', 'archived');
     CREATE VIEW node AS
@@ -101,9 +101,9 @@ def read_export(
     """Blocking. Leaves all that a run will ask for in the index, which stays open as long as `stack`."""
     try:
         container = stack.enter_context(open_container(path, on_progress))
-        index = stack.enter_context(closing(_create_index()))
+        index = stack.enter_context(closing(create_index()))
         said: Descriptor = import_module(f"{__package__}.{container.form}").read(container, index)
-        index.executescript(_FINISH)
+        index.executescript(FINISH)
         _add_missing_spaces(index, said)
         _drop_mentioned_spaces(index, said)
         return index, container, _completed(index, said)
@@ -113,6 +113,12 @@ def read_export(
         if isinstance(error, OSError) and error.strerror:
             raise SettingsError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
         raise SettingsError(f"{path} is cut short or damaged ({error}). Download or copy it again.") from None
+
+
+@contextmanager
+def explained_index(path: Path) -> Iterator[None]:
+    try:
+        yield
     except sqlite3.OperationalError as error:
         raise CrawlerError(
             f"The temporary index of {path} cannot be written: {error}. "
@@ -120,7 +126,7 @@ def read_export(
         ) from None
 
 
-def _create_index() -> sqlite3.Connection:
+def create_index() -> sqlite3.Connection:
     """With no name, SQLite makes a private temporary file that is gone even if the process is killed."""
     index = sqlite3.connect("", check_same_thread=False)
     index.row_factory = sqlite3.Row

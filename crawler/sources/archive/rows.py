@@ -81,7 +81,8 @@ class Reader:
     def listed_space(self, row: Row) -> ListedSpace:
         name = row["name"] or row["key"]
         space = Space(row["id"], row["key"], name, homepage_id=row["home"], exported_at=self._exported_at)
-        return ListedSpace(space, row["type"] or "global", (row["status"] or "current").lower())
+        status = (row["status"] or "current").lower()
+        return ListedSpace(space, row["type"] or "global", status, row["about"] or "")
 
     def node(self, row: Row) -> Node:
         in_tree = row["kind"] != "blogpost"

@@ -5,9 +5,12 @@ in slices, with a turn for other tasks between them.
 """
 
 import sqlite3
+from abc import abstractmethod
 from collections import Counter
-from collections.abc import AsyncGenerator, AsyncIterator, Collection, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Collection, Mapping, Sequence
 from contextlib import aclosing
+from functools import partial
+from typing import IO
 
 from anyio import to_thread
 from anyio.lowlevel import checkpoint
@@ -51,36 +54,39 @@ _NODES = "SELECT *, (SELECT kind FROM node p WHERE p.id = node.parent) AS parent
 _STORED = "FROM file WHERE attachment = live.id AND file.version = ifnull(live.version, 1)"
 
 
-class ArchiveSource(Source):
+async def chunks_of(file: IO[bytes], size: int) -> AsyncIterator[bytes]:
+    read = partial(file.read, _CHUNK_BYTES)
+    while chunk := await to_thread.run_sync(read) if size > _CHUNK_BYTES else read():
+        yield chunk
+
+
+class IndexedSource(Source):
+    """The spaces and their trees, which every kind of copy has in the index."""
+
+    name = "export"
     batch_size = 25
     is_copy = True
+    whole_site = False
 
-    def __init__(self, index: sqlite3.Connection, files: Container, said: Descriptor) -> None:
-        self.site = said.site
-        """Only an HTML export may say where its site is. Whoever knows better may set it."""
-        self.said = said
-        self.knows_restrictions = not said.is_rendered
-        self.cloud = said.cloud
+    def __init__(self, index: sqlite3.Connection, spaces: Sequence[ListedSpace]) -> None:
         self.requests: Counter[str] = Counter()
-        self.whole_site = said.export_type == "all"
         self._index = index
-        self._files = files
-        self._people = rows.People(index)
-        self._reader = rows.Reader(said, self._people)
-        self._listed = [
-            self._reader.listed_space(row) for row in index.execute("SELECT * FROM space ORDER BY key")
-        ]
-        self._spaces = {listed.space.id: listed.space for listed in self._listed}
+        self._listed = {listed.space.id: listed for listed in spaces}
+        self._spaces = {listed.space.id: listed.space for listed in spaces}
 
     @property
-    def aliases(self) -> tuple[str, ...]:
-        return tuple(url for url in (self.said.site, *self.said.aliases) if url and url != self.site)
+    def own_targets(self) -> list[str]:
+        """What to export if the user names nothing."""
+        return [space.key for space in self._spaces.values()]
 
     async def confirm_identity(self) -> None:
         """Nobody is signed in."""
 
     async def spaces(self) -> list[ListedSpace]:
-        return list(self._listed)
+        return list(self._listed.values())
+
+    async def described(self, space: Space) -> ListedSpace:
+        return self._listed[space.id]
 
     async def space(self, key: str) -> Space:
         spaces = self._spaces.values()
@@ -89,16 +95,17 @@ class ArchiveSource(Source):
         keys = [space.key for space in spaces]
         more = f" and {len(keys) - _KEYS_SHOWN:,} more" if len(keys) > _KEYS_SHOWN else ""
         raise SettingsError(
-            f"The export has no space with the key {key!r}. It holds {', '.join(keys[:_KEYS_SHOWN])}{more}."
+            f"The {self.name} has no space with the key {key!r}. "
+            f"It holds {', '.join(keys[:_KEYS_SHOWN])}{more}."
         )
 
     async def space_by_id(self, space_id: str) -> Space:
         if space_id not in self._spaces:
-            raise RequestError(f"The export has no space with the id {space_id}.", status=404)
+            raise RequestError(f"The {self.name} has no space with the id {space_id}.", status=404)
         return self._spaces[space_id]
 
     async def listing(self, space: Space, *, blogposts: bool, archived: bool) -> list[Node]:
-        nodes = [self._reader.node(row) async for row in self._sliced(f"{_NODES} WHERE space = ?", space.id)]
+        nodes = [self._node_of(row) async for row in self._sliced(f"{_NODES} WHERE space = ?", space.id)]
         return [
             node
             for node in nodes
@@ -109,7 +116,7 @@ class ArchiveSource(Source):
 
     async def unlisted(self, space: Space, *, blogposts: bool, archived: bool) -> list[Node]:
         query = f"{_NODES} WHERE space = ? AND (kind = 'blogpost' OR kind = 'page' AND status = 'archived')"
-        nodes = [self._reader.node(row) async for row in self._sliced(query, space.id)]
+        nodes = [self._node_of(row) async for row in self._sliced(query, space.id)]
         return [node for node in nodes if (blogposts if node.kind == "blogpost" else archived)]
 
     async def nodes(self, ids: Collection[str], on_error: OnError = give_up) -> list[Node]:
@@ -121,9 +128,9 @@ class ArchiveSource(Source):
                 await checkpoint()
         return found
 
-    async def lacks(self, ids: Collection[str]) -> set[str]:
+    async def lacks(self, pages: Mapping[str, str]) -> set[str]:
         lacking = set()
-        for some in batched(list(ids), _SLICE):
+        for some in batched(list(pages), _SLICE):
             query = f"SELECT id FROM content WHERE id IN ({','.join('?' * len(some))})"
             lacking |= set(some) - {row["id"] for row in self._index.execute(query, some)}
             await checkpoint()
@@ -142,6 +149,49 @@ class ArchiveSource(Source):
         """
         below = self._sliced(query, root.id)
         return {row["id"]: row["kind"] async for row in below if row["kind"] not in ("page", "blogpost")}
+
+    async def user_names(self, ids: Collection[str]) -> dict[str, str]:
+        return {user_id: author.name for user_id, author in (await self.authors(ids)).items()}
+
+    @abstractmethod
+    def _node_of(self, row: sqlite3.Row) -> Node: ...
+
+    async def _sliced(self, query: str, *values: str) -> AsyncIterator[sqlite3.Row]:
+        cursor = self._index.execute(query, values)
+        while True:
+            some = cursor.fetchmany(_SLICE)
+            for row in some:
+                yield row
+            if len(some) < _SLICE:
+                return
+            await checkpoint()
+
+    def _node(self, node_id: str) -> Node | None:
+        row = self._index.execute(f"{_NODES} WHERE id = ?", (node_id,)).fetchone()
+        return self._node_of(row) if row else None
+
+
+class ArchiveSource(IndexedSource):
+    """One of Confluence's own exports."""
+
+    def __init__(self, index: sqlite3.Connection, files: Container, said: Descriptor) -> None:
+        self.site = said.site
+        """Only an HTML export may say where its site is. Whoever knows better may set it."""
+        self.said = said
+        self.knows_restrictions = not said.is_rendered
+        self.cloud = said.cloud
+        self.whole_site = said.export_type == "all"
+        self._files = files
+        self._people = rows.People(index)
+        self._reader = rows.Reader(said, self._people)
+        query = """
+            SELECT *, (SELECT text FROM body WHERE content = description) AS about FROM space ORDER BY key
+        """
+        super().__init__(index, [self._reader.listed_space(row) for row in index.execute(query)])
+
+    @property
+    def aliases(self) -> tuple[str, ...]:
+        return tuple(url for url in (self.said.site, *self.said.aliases) if url and url != self.site)
 
     async def bodies(self, nodes: Sequence[Node]) -> dict[str, Fetched | RequestError]:
         await checkpoint()
@@ -196,9 +246,6 @@ class ArchiveSource(Source):
         ]
         return list(self._reader.comments(found))
 
-    async def user_names(self, ids: Collection[str]) -> dict[str, str]:
-        return {user_id: author.name for user_id, author in (await self.authors(ids)).items()}
-
     async def download(self, attachment: Attachment, receive: Receiver[T]) -> T:
         stored = self._index.execute(
             "SELECT name, size, packed_size FROM file WHERE attachment = ? AND version = ?",
@@ -238,19 +285,8 @@ class ArchiveSource(Source):
         people = {user_id: self._people[user_id] for user_id in ids}
         return {user_id: Author(each.name, each.email) for user_id, each in people.items() if each.name}
 
-    async def _sliced(self, query: str, *values: str) -> AsyncIterator[sqlite3.Row]:
-        cursor = self._index.execute(query, values)
-        while True:
-            some = cursor.fetchmany(_SLICE)
-            for row in some:
-                yield row
-            if len(some) < _SLICE:
-                return
-            await checkpoint()
-
-    def _node(self, node_id: str) -> Node | None:
-        row = self._index.execute(f"{_NODES} WHERE id = ?", (node_id,)).fetchone()
-        return self._reader.node(row) if row else None
+    def _node_of(self, row: sqlite3.Row) -> Node:
+        return self._reader.node(row)
 
     def _fetched(self, asked: Node) -> Fetched | RequestError:
         row = self._index.execute("SELECT version FROM node WHERE id = ?", (asked.id,)).fetchone()
@@ -279,9 +315,7 @@ class ArchiveSource(Source):
     async def _chunks(self, name: str, size: int) -> AsyncGenerator[bytes]:
         try:
             with self._files.open(name) as file:
-                while chunk := (
-                    await to_thread.run_sync(file.read, _CHUNK_BYTES) if size > _CHUNK_BYTES else file.read()
-                ):
+                async for chunk in chunks_of(file, size):
                     yield chunk
         except READ_ERRORS as error:
             raise RequestError(f"the export's copy of it cannot be read ({error})") from None

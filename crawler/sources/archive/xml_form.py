@@ -56,7 +56,8 @@ _CLASSES: dict[str, tuple[str, dict[str, str]]] = {
     **dict.fromkeys(("Page", "BlogPost", "Comment", "Attachment"), ("content", _CONTENT)),
     "Space": (
         "space",
-        _columns(id="id", key="key", name="name", home="homePage", type="spaceType", status="spaceStatus"),
+        _columns(id="id", key="key", name="name", home="homePage", type="spaceType", status="spaceStatus")
+        | {"description": "description"},
     ),
     "BodyContent": ("body", _columns(content="content", type="bodyType", text="body")),
     "ContentProperty": (

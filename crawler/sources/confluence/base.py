@@ -217,7 +217,8 @@ def listed_space(read: Callable[[Row], Space], status: str, row: Row) -> ListedS
     """`status` is the one that was asked for, and stands in for the row's."""
     space = read(row)
     usual_type = "personal" if space.key.startswith("~") else "global"
-    return ListedSpace(space, text(row, "type") or usual_type, text(row, "status") or status)
+    description = text(row, "description", "plain", "value")
+    return ListedSpace(space, text(row, "type") or usual_type, text(row, "status") or status, description)
 
 
 def of_version(link: str, attachment: Attachment) -> str:

@@ -26,7 +26,9 @@ class Recheck:
     def __init__(self, source: Source, outcomes: Outcomes, crawl: CrawlSettings, reporter: Reporter) -> None:
         site_map = outcomes.site_map
         self._source = source
-        self._previous = outcomes.previous
+        self._previous = previous = outcomes.previous
+        if crawl.keep_sources:  # Until a page's source is kept, nothing has vouched for its readers.
+            self._previous = replace(previous, pages={k: p for k, p in previous.pages.items() if p.source})
         self._members = site_map.tree.members
         self._selection = site_map.selection
         self._tree = site_map.selection.access
@@ -34,7 +36,7 @@ class Recheck:
         self._reporter = reporter
         self._is_on = must_confirm(source, crawl, standalone=self._tree.spaces is not None)
         pages = (m.node for m in self._members.values() if m.role == "targeted" and m.node.has_body)
-        self._novelty = Novelty(pages if self._is_on else (), outcomes.previous)
+        self._novelty = Novelty(pages if self._is_on else (), self._previous)
         self._covered: set[tuple[str, object]] = set()
         """Pages, each with content of its own that it was asked after."""
         self._failures: dict[str, str] = {}

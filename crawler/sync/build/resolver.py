@@ -59,7 +59,9 @@ class Needs(Struct):
     missing_files: list[str] = field(default_factory=list)
     lacks_a_body: bool = False
     wanted_bodies: set[str] = field(default_factory=set)
+    users: set[str] = field(default_factory=set)
     wanted_users: set[str] = field(default_factory=set)
+    """Those of the `users` whose names were not known."""
     file_owners: set[str] = field(default_factory=set)
     """The other pages whose files it used."""
     lacking_files: set[str] = field(default_factory=set)
@@ -133,6 +135,7 @@ class PageResolver(Struct, frozen=True):
         return page and Link(page.href and f"{page.href}?preview={quote(ref.name, safe='')}", ref.name)
 
     def user(self, user_id: str) -> str | None:
+        self.needs.users.add(user_id)
         if user_id not in self.names:
             self.needs.wanted_users.add(user_id)
         return self.names.get(user_id)

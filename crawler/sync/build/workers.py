@@ -20,6 +20,7 @@ from crawler.state.snapshot import Snapshot
 from crawler.sync.build.attachments import AttachmentSync
 from crawler.sync.build.caches import BodyCache, UserNames
 from crawler.sync.build.drafting import Drafter, convert
+from crawler.sync.build.kept import kept_page
 from crawler.sync.build.recheck import Recheck
 from crawler.sync.build.records import KeptComments, built_page
 from crawler.sync.lookups.view import ExportView
@@ -132,9 +133,12 @@ class PageWorkers(Struct, frozen=True):
             self.reporter.warn("comments", f"The text of comment {comment_id} cannot be read", node)
         inputs = inputs_digest(member, node, body, outcomes.site_map, self.sink.style)
         digests = SyncState(inputs=inputs, options=member.earlier_options or self.options, body=body)
-        stored = await self.sink.put_page(
-            built_page(member, node, draft, comments, digests, outcomes, self.drafter.users.names)
-        )
+        users, record, source = self.drafter.users, outcomes.record(node.id), None
+        if (record and record.source) if member.earlier_options else self.settings.crawl.keep_sources:
+            read = answer.value if isinstance(answer, Known) else None
+            source = await kept_page(member, node, fetched, read, draft, users)
+        page = built_page(member, node, draft, comments, digests, outcomes, users.names)
+        stored = await self.sink.put_page(structs.replace(page, source=source))
         outcomes.note_stored(stored)
         return "written" if stored.changed else "unchanged"
 

@@ -69,11 +69,15 @@ async def _compare_copy(
     source: Source, explorer: Explorer, previous: Snapshot, crawl: CrawlSettings
 ) -> set[str]:
     """Raise if the copy must not update the export, and return what it says nothing of."""
-    await compute(copies.require_same_pages, explorer.nodes, previous)
+    held = {key: node for key, node in explorer.nodes.items() if not node.omission}
+    await compute(copies.require_same_pages, held, previous)
     if crawl.mode != "full":
-        await compute(copies.require_no_older, explorer.spaces, explorer.nodes, previous)
-    parents = (page.parent_id for page in previous.withheld.values() if page.parent_id)
-    absent = await source.lacks({*previous.records(), *previous.withheld, *parents} - explorer.nodes.keys())
+        await compute(copies.require_no_older, explorer.spaces, held, previous)
+    spaces = {page.parent_id: page.space_id for page in previous.withheld.values() if page.parent_id}
+    spaces |= {
+        key: each.space_id for group in (previous.records(), previous.withheld) for key, each in group.items()
+    }
+    absent = await source.lacks({key: spaces[key] for key in spaces.keys() - explorer.nodes.keys()})
     if absent:
         known = (explorer.nodes, explorer.spaces, absent, previous)
         explorer.nodes.update(await compute(copies.withheld_under_absent_parents, *known))

@@ -70,6 +70,10 @@ class CloudClient(BaseClient):
         with refusal_ends_run(f"look up the space with the id {space_id}"):
             return rows.space(await self._transport.get("space", f"/api/v2/spaces/{space_id}"))
 
+    async def described(self, space: Space) -> ListedSpace:
+        path = f"/api/v2/spaces/{space.id}?description-format=plain"
+        return listed_space(rows.space, "current", await self._transport.get("space", path))
+
     async def listing(self, space: Space, *, blogposts: bool, archived: bool) -> list[Node]:
         # Archived pages come in the same batches, so counting them needs no list of its own.
         pagers = [self._lister(space, "page", content.EXISTING)]

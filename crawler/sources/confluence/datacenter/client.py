@@ -65,6 +65,10 @@ class DataCenterClient(BaseClient):
                     return space
             raise RequestError("this account cannot see it", status=404)
 
+    async def described(self, space: Space) -> ListedSpace:
+        path = f"/rest/api/space/{quote(space.key, safe='~@')}?expand=description.plain"
+        return listed_space(rows.space, "current", await self._transport.get("space", path))
+
     async def listing(self, space: Space, *, blogposts: bool, archived: bool) -> list[Node]:
         parts: list[tuple[Kind, str]] = [("page", "current")]
         if blogposts:
