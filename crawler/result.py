@@ -142,6 +142,8 @@ class ExportResult:
     """By name: those that the site was to render, and did not."""
     remembered: tuple[str, ...] = ()
     """The settings that applied because an earlier run was given them, each as `NAME=value`."""
+    mode_note: str = ""
+    """Why a run that was to be `recent` listed everything."""
 
     @property
     def complete(self) -> bool:

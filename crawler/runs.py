@@ -66,7 +66,12 @@ async def open_run(
         # A line at the start scrolls away, while the run goes on without the setting.
         for note in settings.misnamed:
             reporter.warn("settings", note)
-        request = request if only is None else replace(request, only=only)
+        if only is not None:
+            request, crawl = (
+                replace(request, only=only),
+                settings.crawl.model_copy(update={"mode": "updates"}),
+            )
+            settings = settings.model_copy(update={"crawl": crawl})
         yield Run(source, request, settings, reporter, UserNames(source, reporter)), opened
 
 

@@ -125,9 +125,9 @@ def _one_of(*choices: str) -> click.Choice[str]:
 @click.option("-c", "--config", metavar="FILE", help="A YAML file of settings, or confluence2md's")
 @click.option(
     "--mode",
-    type=_one_of("updates", "full"),
+    type=_one_of("updates", "recent", "full"),
     metavar="MODE",
-    help="updates (default), or full to fetch all again",
+    help="updates (default), recent to ask only for changes, or full",
 )
 @click.option(
     "--profile",

@@ -41,6 +41,7 @@ def of_export(result: ExportResult) -> list[str]:
 
 def _facts(result: ExportResult) -> Iterator[tuple[str, str]]:
     counts = result.counts
+    yield "Mode", result.mode_note and f"{result.mode}, since {result.mode_note}"
     yield "Spaces", _spaces(result.spaces)
     yield from zip_longest(["Remembered"], result.remembered, fillvalue="")
     yield "Changes", _changes(result.changes)

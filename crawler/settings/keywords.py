@@ -32,6 +32,7 @@ class ConfluenceKeys(TypedDict, total=False):
 
 class CrawlKeys(TypedDict, total=False):
     mode: str
+    recent_minutes: int
     dry_run: bool
     strict: bool
     allow_mass_delete: bool

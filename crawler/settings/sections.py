@@ -96,8 +96,11 @@ class ConfluenceSettings(Section):
 
 
 class CrawlSettings(Section):
-    mode: Annotated[Literal["updates", "full"], ANY_CASE] = Field(
-        default="updates", description="Fetch what changed, or everything again"
+    mode: Annotated[Literal["updates", "recent", "full"], ANY_CASE] = Field(
+        default="updates", description="List all and fetch what changed, ask for recent changes, or fetch all"
+    )
+    recent_minutes: Whole = Field(
+        default=60, ge=0, description="A `recent` run lists everything if the last listing is older"
     )
     dry_run: Switch = Field(default=False, description="Show what would change and write nothing")
     strict: Switch = Field(default=False, description="Exit 4 unless the export is complete")

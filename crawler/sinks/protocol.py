@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable, Mapping, Sequence, Set
 from contextlib import AbstractAsyncContextManager
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct
 
@@ -15,6 +15,7 @@ from crawler.state.kept import KeptPage
 from crawler.state.records import FileRecord, PageRecord, Remembered
 from crawler.state.snapshot import Snapshot
 
+T = TypeVar("T")
 Download = Callable[[Callable[[AsyncIterator[bytes]], Awaitable[FileRecord]]], Awaitable[FileRecord]]
 """Fetches a file, and hands its chunks to the given function, anew for each attempt."""
 
@@ -146,6 +147,8 @@ class Store(Protocol):
     whole_site: bool
     spaces: Sequence[Space]
     """Those that it holds."""
+    shape: str = ""
+    """Stands for the settings that hold for all of it, such as a folder's profile."""
     run_number: int = 0
     """In a whole site, one more than in the last run."""
 
@@ -162,6 +165,18 @@ class Store(Protocol):
     @abstractmethod
     async def remember(self, remembered: Remembered) -> None:
         """It is stored before any page that these settings choose."""
+
+    @abstractmethod
+    async def note(self, kind: str, key: str, form: type[T]) -> T | None:
+        """Notes only save requests, so one that cannot be read counts as none."""
+
+    @abstractmethod
+    async def notes(self, kind: str, form: type[T]) -> dict[str, T]:
+        """By key."""
+
+    @abstractmethod
+    async def keep_note(self, kind: str, key: str, value: object, *, at_once: bool = False) -> None:
+        """None removes it. Unless `at_once`, it counts only when all pages before it are delivered."""
 
     @abstractmethod
     def style(self, space: Space | None) -> Style: ...

@@ -146,6 +146,8 @@ class Facts(Struct, frozen=True):
     """By space id. The run adds them if each page goes to its own readers."""
     moved: Mapping[str, Node] = field(default_factory=dict)
     """The run adds the nodes that it has found in another place than discovery did."""
+    confirmed: Set[str] = frozenset()
+    """The pages that were asked with their ancestors, after their labels were read."""
     memo: Any = None
     """The source's own, for when it is handed these facts again. It can be pickled."""
 
@@ -161,6 +163,11 @@ class Hints(Struct):
     asked_files: dict[str, Known[list[Attachment]]] = field(default_factory=dict)
     asked_comments: dict[str, Known[list[Comment]]] = field(default_factory=dict)
     """The answers of pages that were asked on the way, so that none is asked twice."""
+    bodies: dict[str, Fetched | RequestError] = field(default_factory=dict)
+    read_first: bool = False
+    """Whether those answers and bodies were read before their pages were asked who may read them."""
+    as_recorded: set[str] = field(default_factory=set)
+    """The pages whose content the run takes on trust from their records."""
     survey: Literal["used", "partly used", "not used"] = "not used"
     survey_note: str = ""
     """These two go into the result."""

@@ -39,6 +39,10 @@ def _comment_version(comment: Comment | CommentRow) -> int | str:
     )
 
 
+def version_tag(item_id: str, version: int) -> str:
+    return f"{item_id}.{version}"
+
+
 def comments_match(rows: Collection[Comment | CommentRow], known_digest: str) -> bool:
     """Whether a list shows just the comments of that digest. A resolution that it omits proves nothing."""
     if all(row.resolved is None for row in rows if not (row.inline or row.parent_id)):

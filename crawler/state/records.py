@@ -84,6 +84,8 @@ class SyncState(Value, frozen=True, omit_defaults=True):
     """The headings and anchors that links can lead to, a line each; None if they are not known."""
     comments: str = ""
     """A digest of the comments' ids, versions and states; empty if they were never read."""
+    comment_versions: str = ""
+    """Each comment's id and version, by which a `recent` run tells a new one from one that it has."""
     replies: int = 0
     comment_bytes: int = 0
     """The length of the comments section, which ends the file."""

@@ -11,6 +11,7 @@ from crawler.result import ExportResult
 from crawler.settings import Settings
 from crawler.sinks.protocol import Store
 from crawler.sources.protocol import Hints
+from crawler.state.outline import MARKS
 from crawler.state.records import crawl_target, page_target, space_target
 from crawler.state.snapshot import Snapshot
 from crawler.sync.build.kept import after_forgetting
@@ -41,6 +42,7 @@ async def forget_targets(
         )
         return Outcomes(site_map, previous)
 
+    await store.keep_note(MARKS, "", None)
     if store.whole_site:
         going = {_held_space(target, site, aliases, store) for target in targets}
         for space in store.spaces:

@@ -36,10 +36,12 @@ async def observe(
     *,
     standalone: bool = False,
     is_sample: bool = False,
+    first_from: Source | None = None,
 ) -> Facts:
     """Labels and view restrictions are read before any page is built, since they decide the selection.
 
     With `standalone`, each page goes to its own readers, so those of its space are read too.
+    `first_from` gives the first answers in the source's place. What is in doubt is asked of the source.
     """
     nodes = inventory.nodes
     wanted = [nodes[key] for key in inventory.wanted_by if key not in inventory.excluded_ids]
@@ -54,7 +56,9 @@ async def observe(
         for node in (pages if confirms else ())
         if (record := previous.pages.get(node.id)) and record.version != node.version
     }
-    facts = await source.observe(Questions(pages, guarded, edited, is_sample), previous, crawl)
+    facts = await (first_from or source).observe(
+        Questions(pages, guarded, edited, is_sample), previous, crawl
+    )
     if crawl.keep_sources and not is_sample:
         # Search may add a restriction, but only a node's own answer changes one that is kept.
         doubted = [
@@ -68,7 +72,7 @@ async def observe(
         facts.restrictions.update(await ask_each("restrictions", source.restriction, doubted, crawl))
     if standalone:
         spaces = {inventory.spaces[node.space_id] for node in wanted}
-        facts = replace(facts, space_readers=await ask_spaces(source, spaces))
+        facts = replace(facts, space_readers=await ask_spaces(first_from or source, spaces))
     return await _confirmed(source, facts, wanted, inventory, previous, crawl) if confirms else facts
 
 
@@ -106,7 +110,7 @@ async def _confirmed(
         return fact.origin == "page" or novelty.is_recent(node, [node.modified_at])
 
     def is_suspect(node: Node) -> bool:
-        if node.id in asked or (crawl.exclude_restricted and tree.of(node).mark):
+        if node.id in asked or node.omission or (crawl.exclude_restricted and tree.of(node).mark):
             return False
         is_hearsay = shows_news(node) and not tree.origins(node) <= {"page"}
         return is_hearsay or tree.may_widen(node, previous) or has_new_labels(node)
@@ -115,8 +119,7 @@ async def _confirmed(
         wanted = [node for node in wanted if unwanted.isdisjoint(map(str.casefold, labels(node) or ()))]
     novelty = await compute(Novelty, (node for node in wanted if node.has_body), previous)
     tree = await compute(AccessTree, inventory.nodes, facts, previous)
-    asked: set[str] = set()
-    moved: dict[str, Node] = {}
+    asked, moved = set(facts.confirmed), dict(facts.moved)
     while due := await compute(lambda: list(filter(is_suspect, wanted))):
         asked.update(node.id for node in due)
         found, _ = await ask_chains(source, due, tree, crawl)
@@ -134,8 +137,8 @@ class ContentReader:
     def __init__(
         self, source: Source, hints: Hints, previous: Snapshot, crawl: CrawlSettings, reporter: Reporter
     ) -> None:
+        self.hints = hints
         self._source = source
-        self._hints = hints
         self._previous = previous
         self._crawl = crawl
         self._reporter = reporter
@@ -160,24 +163,27 @@ class ContentReader:
 
     def expected_downloads(self, pages: Sequence[Node]) -> int | None:
         """None if there is no telling."""
-        if not (self._hints.files or self._hints.probable_files):
+        if not (self.hints.files or self.hints.probable_files):
             return None
         count = 0
         for node in pages:
             files = () if self._crawl.mode == "full" else self._previous.files(node.id)
             saved = {file.id: file for file in files if self._previous.has_intact(file)}
-            rows = self._hints.file_rows(node.id) or ()
+            rows = self.hints.file_rows(node.id) or ()
             count += sum(row.id not in saved or not is_recorded(row, saved[row.id]) for row in rows)
         return count
 
     def expected_authors(self, pages: Sequence[Node]) -> set[str]:
         """Those of the pages, and of their comments as far as they are known."""
-        commenters = (row.author_id for node in pages for row in self._hints.comments.get(node.id) or ())
+        commenters = (row.author_id for node in pages for row in self.hints.comments.get(node.id) or ())
         return {*commenters, *(user for node in pages for user in (node.created_by, node.modified_by))}
 
     def expects_no_comments(self, page_id: str) -> bool:
-        rows = self._hints.comments.get(page_id)
+        rows = self.hints.comments.get(page_id)
         return not self._crawl.comments or (rows is not None and not rows)
+
+    def is_as_recorded(self, page_id: str) -> bool:
+        return page_id in self.hints.as_recorded
 
     def files_confirmed(self, page_id: str) -> bool:
         """Whether the page itself has been asked for its files in this run."""
@@ -204,7 +210,7 @@ class ContentReader:
 
     async def is_deleted(self, node: Node, file: Attachment) -> bool:
         """For a listed file that could not be found: hours can pass between a site's list and a download."""
-        if node.id not in self._hints.files or self.files_confirmed(node.id):
+        if node.id not in self.hints.files or self.files_confirmed(node.id):
             return False
         answer = await from_page(self._source.attachments(node))
         return isinstance(answer, Known) and all(each.id != file.id for each in answer.value)
@@ -212,14 +218,14 @@ class ContentReader:
     async def comments(self, node: Node) -> Answer[list[Comment]]:
         if asked := self._comments.pop(node.id, None):
             return asked
-        record, rows = self._previous.pages.get(node.id), self._hints.comments.get(node.id)
+        record, rows = self._previous.pages.get(node.id), self.hints.comments.get(node.id)
         nothing_to_lose = record is None or not (record.comment_count or "comments" in record.sync.pending)
         is_believed = rows is not None and (nothing_to_lose or self._comments_agree(node))
         if is_believed and not rows:
             return Known([])
 
         async def read() -> list[Comment]:
-            hinted = await self._hints.read_comments(node) if is_believed else None
+            hinted = await self.hints.read_comments(node) if is_believed else None
             return await self._source.comments(node) if hinted is None else hinted
 
         answer = await from_page(read())
@@ -232,18 +238,20 @@ class ContentReader:
 
     def _listed_files(self, node: Node) -> Sequence[Attachment] | None:
         """The files known ahead, unless they lack a recorded one, or the page has had its own say."""
-        listed = self._hints.files.get(node.id)
+        listed = self.hints.files.get(node.id)
         if listed is None or self.files_confirmed(node.id):
             return None
         ids = {file.id for file in listed}
         return listed if all(file.id in ids for file in self._previous.files(node.id)) else None
 
     def _surely_unchanged(self, node: Node) -> bool:
+        if self.is_as_recorded(node.id):
+            return True
         asked = node.id in self._files or node.id in self._comments
         return not asked and self._files_agree(node) and self._comments_agree(node)
 
     def _files_agree(self, node: Node) -> bool:
-        record, rows = self._previous.pages.get(node.id), self._hints.file_rows(node.id)
+        record, rows = self._previous.pages.get(node.id), self.hints.file_rows(node.id)
         if node.id in self._files_confirmed:
             return True
         unread = record is not None and "files" in record.sync.pending
@@ -252,7 +260,7 @@ class ContentReader:
     def _comments_agree(self, node: Node) -> bool:
         if not self._crawl.comments:
             return True
-        record, rows = self._previous.pages.get(node.id), self._hints.comments.get(node.id)
+        record, rows = self._previous.pages.get(node.id), self.hints.comments.get(node.id)
         if rows is None or record is None or "comments" in record.sync.pending:
             return False
         return comments_match(rows, record.sync.comments)

@@ -20,10 +20,13 @@ from crawler.state.snapshot import Snapshot
 from crawler.sync.access import is_open
 from crawler.sync.build.caches import UserNames
 from crawler.sync.discover.explorer import Explorer
+from crawler.sync.discover.inventory import Targets
+from crawler.sync.discover.recall import RecalledSource
 from crawler.sync.history import HistoryRecorder
 from crawler.sync.memory import Memory, Values
 from crawler.sync.report import Reporter
 from crawler.sync.results import Totals
+from crawler.sync.scope import Scope
 from crawler.sync.targets import (
     Request,
     address_of,
@@ -47,6 +50,12 @@ class Run(Struct, frozen=True):
     reporter: Reporter
     users: UserNames
     history: HistoryRecorder | None = None
+    recalled: RecalledSource | None = None
+    """Set where only some pages are asked. It then stands in for the source until pages are built."""
+
+    @property
+    def surveyed(self) -> Source:
+        return self.recalled or self.source
 
 
 class Part(Struct, frozen=True):
@@ -64,11 +73,13 @@ class Part(Struct, frozen=True):
     has_every_target: bool = True
 
 
-async def choose_parts(run: Run, store: Store, memory: Memory, totals: Totals) -> list[list[Part]]:
+async def choose_parts(
+    run: Run, store: Store, memory: Memory, scope: Scope, totals: Totals
+) -> list[list[Part]]:
     """The parts, in groups that are synced one after another."""
     totals.remembered = memory.applied
     if not store.whole_site:
-        return [[part] for part in await _by_settings(run, store, memory)]
+        return [[part] for part in await _by_settings(run, store, memory, scope, totals)]
     if run.request.seeds:
         raise SettingsError(
             "A whole-site folder holds spaces, and cannot hold a link crawl. "
@@ -79,9 +90,17 @@ async def choose_parts(run: Run, store: Store, memory: Memory, totals: Totals) -
     if run.request.targets:
         parts = await _named_spaces(run, store, memory)
     else:
-        parts = await _all_spaces(run, store, memory, totals)
-    if store.publishes:
+        parts = await _all_spaces(run, store, memory, scope, totals)
+    if run.recalled:
+        parts = await _narrowed(parts, run.recalled, store, scope, totals)
+    asked_for = {part.space.id for part in parts if part.space and part.duty == "sync"}
+    if store.publishes and (asked_for or not run.recalled):
         parts = await _open_spaces(run, parts, store, memory, totals)
+    scope.passed_over += sorted(asked_for - {p.space.id for p in parts if p.space})
+    if run.recalled and not any(part.duty == "sync" for part in parts) and not totals.has_changes:
+        return []
+    if run.recalled and store.style(None).standalone:
+        parts = [part for part in parts if part.duty == "sync"]
     due = {part.space.id for part in parts if part.space and part.duty == "sync"}
     held = {part.space.id for part in parts if part.space}
 
@@ -113,14 +132,21 @@ def _with_values(run: Run, memory: Memory, values: Values, **request: object) ->
 # Chosen targets
 
 
-async def _by_settings(run: Run, store: Store, memory: Memory) -> list[Part]:
+async def _by_settings(run: Run, store: Store, memory: Memory, scope: Scope, totals: Totals) -> list[Part]:
     """One part, unless the targets remember different settings. The strictest then goes last."""
     targets, seeds = run.request.targets, run.request.seeds
     named = [(target, False) for target in targets] + [(seed, True) for seed in seeds[:1]]
     places: dict[tuple[str, bool], Sequence[str]] = dict.fromkeys(named, ())
-    if any(memory.by_target.values()) or store.is_unvetted:
-        explorer = Explorer(run.source, run.settings.crawl)
+    if any(memory.by_target.values()) or store.is_unvetted or run.recalled:
+        explorer = Explorer(run.surveyed, run.settings.crawl)
         places = {each: await _place_of(*each, run, explorer, store, memory) for each in named}
+    if recalled := run.recalled:
+        wanted, touched = {place[-1] for place in places.values()}, set(map(space_target, recalled.touched))
+        # Only as a target can a page that stands alone be built again, to follow a page of another space.
+        quiet = set() if wanted & touched and store.style(None).standalone else wanted - touched
+        places = {each: place for each, place in places.items() if place[-1] not in quiet}
+        for key, outline in recalled.outlines.items():
+            totals.add_counts(outline.counts if space_target(key) in quiet else {})
     own = {place[0]: place for place in places.values() if place}
     groups: dict[str, tuple[Values, list[tuple[str, bool]]]] = {}
     for each, place in places.items():
@@ -136,7 +162,7 @@ async def _by_settings(run: Run, store: Store, memory: Memory) -> list[Part]:
         key for key, each in memory.by_target.items() if memory.settings(each).crawl.exclude_restricted
     }
 
-    def part(values: Values, group: Sequence[tuple[str, bool]]) -> Part:
+    async def part(values: Values, group: Sequence[tuple[str, bool]]) -> Part:
         chosen = _with_values(
             run,
             memory,
@@ -147,9 +173,14 @@ async def _by_settings(run: Run, store: Store, memory: Memory) -> list[Part]:
             # A consumer must not go on serving a page under the readers of a space that it has left.
             takes_moved_pages=(lambda space: False) if store.style(None).standalone else None,
         )
+        if recalled:
+            keys: dict[Space, list[str]] = {}
+            for place in map(places.__getitem__, group):
+                keys.setdefault(await recalled.space_by_id(place[-1].partition(":")[2]), []).append(place[0])
+            chosen = chosen if await scope.recalls(keys, chosen.settings) else replace(chosen, recalled=None)
         return Part(chosen, values=values, has_every_target=len(groups) == 1)
 
-    parts = [part(*group) for group in groups.values()]
+    parts = [await part(*group) for group in groups.values()]
     return sorted(parts, key=lambda each: each.run.settings.crawl.exclude_restricted)
 
 
@@ -194,11 +225,35 @@ def _require_vetted(store: Store, memory: Memory, restricted: Iterable[Sequence[
 
 async def _resolve_exclusions(run: Run, memory: Memory) -> None:
     """Once, as an address with a title would otherwise list its space again for every other."""
-    source, crawl = run.source, run.settings.crawl
+    source, crawl = run.surveyed, run.settings.crawl
     if crawl.exclude_pages:
         aliases = (*run.request.aliases, *source.aliases)
         ids = await resolve_exclusions(crawl.exclude_pages, aliases, Explorer(source, crawl))
         memory.given["CRAWLER_EXCLUDE_PAGES"] = sorted(ids)
+
+
+async def _narrowed(
+    parts: Sequence[Part], recalled: RecalledSource, store: Store, scope: Scope, totals: Totals
+) -> list[Part]:
+    """A space in which no page was asked only has its links kept right."""
+    due = [part for part in parts if part.duty == "sync" and part.space and part.space.id in recalled.touched]
+    # All that a page which stands alone learns of other spaces is which of their pages are withheld.
+    takes_all = store.style(None).standalone and any(p.run.settings.crawl.exclude_restricted for p in due)
+
+    async def narrowed(part: Part) -> Part:
+        space, request = part.space, part.run.request
+        if part.duty != "sync" or space is None:
+            return part
+        if takes_all or space.id in recalled.touched:
+            targets = Targets(request.spaces, request.roots).by_space({space.id: space})
+            can_recall = await scope.recalls(targets, part.run.settings)
+            return part if can_recall else replace(part, run=replace(part.run, recalled=None))
+        if outline := recalled.outlines.get(space.id):
+            totals.add_counts(outline.counts)
+        totals.spaces.append(SpaceNote(space.key, space.name, "exported"))
+        return replace(part, duty="mend")
+
+    return [await narrowed(part) for part in parts]
 
 
 def _unnamed(run: Run, memory: Memory, space: Space, duty: Literal["mend", "keep", "lost"]) -> Part:
@@ -206,10 +261,10 @@ def _unnamed(run: Run, memory: Memory, space: Space, duty: Literal["mend", "keep
     return Part(_with_values(run, memory, memory.held([space_target(space.id)])), space, duty)
 
 
-async def _all_spaces(run: Run, store: Store, memory: Memory, totals: Totals) -> list[Part]:
+async def _all_spaces(run: Run, store: Store, memory: Memory, scope: Scope, totals: Totals) -> list[Part]:
     source, held = run.source, {space.id: space for space in store.spaces}
-    listed = {each.space.id: each.space for each in await source.spaces()}
-    if not listed and not held:
+    listed = {each.space.id: each.space for each in await run.surveyed.spaces()}
+    if not (listed or held or run.recalled):
         raise SettingsError(f"This account sees no space on {source.site}. Check its access with `spaces`.")
     held |= superseded(store.spaces, listed.values())
     memory.note([ALL_TARGET], memory.values(()), inside=memory.by_target)
@@ -220,6 +275,7 @@ async def _all_spaces(run: Run, store: Store, memory: Memory, totals: Totals) ->
             note: Literal["excluded", "excluded, but held"]
             note = "excluded, but held" if space.id in held else "excluded"
             totals.leave_out_space(SpaceNote(space.key, space.name, note), "CRAWLER_EXCLUDE_SPACES")
+            scope.passed_over.append(space.id)
             parts += [_unnamed(run, memory, held[space.id], "keep")] if space.id in held else []
         elif space.id in listed:
             parts.append(Part(own, space))
@@ -236,7 +292,7 @@ async def _all_spaces(run: Run, store: Store, memory: Memory, totals: Totals) ->
 
 
 async def _named_spaces(run: Run, store: Store, memory: Memory) -> list[Part]:
-    explorer = Explorer(run.source, run.settings.crawl)
+    explorer = Explorer(run.surveyed, run.settings.crawl)
     held = Snapshot(tuple(store.spaces))
     found = await resolve_targets(run.request, explorer, held, run.reporter, with_listings=False)
     if not found.keys:

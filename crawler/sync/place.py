@@ -136,7 +136,6 @@ class SiteMap(Struct, frozen=True):
     """If this is one space of a whole site."""
     files_elsewhere: Mapping[str, Sequence[FileRecord]] = field(default_factory=dict)
     """By page that comes from another space of a whole site: its files there, from the top of the export."""
-
     excluded_roots: Set[str] = frozenset()
     """The ids that `exclude_pages` names."""
     other_options: Mapping[str, Options] = field(default_factory=dict)
@@ -145,6 +144,8 @@ class SiteMap(Struct, frozen=True):
     """The spaces of which the source gave every page."""
     unlisted: Mapping[str, Node] = field(default_factory=dict)
     """As in the inventory."""
+    seen_spaces: Mapping[str, Space] = field(default_factory=dict)
+    """By id."""
     is_single_page: bool = False
     """It holds one page with those that it includes, and no space was listed."""
 
@@ -170,6 +171,7 @@ def place(selection: Selection, inventory: Inventory, previous: Snapshot, layout
         excluded_roots=inventory.excluded_roots,
         listed_ids=set(inventory.listings),
         unlisted=inventory.unlisted,
+        seen_spaces=inventory.spaces,
     )
 
 

@@ -1,7 +1,7 @@
 """What a run tells its caller of the export. How the run itself went is the reporter's to add."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 from typing import Literal
@@ -18,11 +18,21 @@ from crawler.sync.outcomes import Outcomes
 _MOST_SURVEY_NOTES = 5
 
 
+def held_counts(pages: Iterable[PageRecord]) -> dict[str, int]:
+    counts = {"pages": 0, "comments": 0, "attachments": 0}
+    for page in pages:
+        counts["pages"] += 1
+        counts["comments"] += page.comment_count
+        counts["attachments"] += sum(bool(file.path) for file in page.files)
+    return counts
+
+
 class Totals:
     """Gathers what each part holds for the run's targets, and makes the result once."""
 
     def __init__(self, location: str, crawl: CrawlSettings) -> None:
         self.mode: str = crawl.mode
+        self.mode_note = ""
         self.spaces: list[SpaceNote] = []
         self.remembered: Iterable[str] = ()
         self._location = location
@@ -44,6 +54,13 @@ class Totals:
 
     def leave_out_space(self, note: SpaceNote, setting: str) -> None:
         self._excluded_spaces[note.key] = note, setting
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self._changes)
+
+    def add_counts(self, counts: Mapping[str, int]) -> None:
+        self._counts.update(counts)
 
     def add_changes(self, changes: Iterable[Change]) -> None:
         """A part that is committed twice reports its first changes again, as no one has been told of them."""
@@ -76,6 +93,7 @@ class Totals:
             bytes_downloaded=outcomes.downloaded_bytes,
         )
         self._left_out.update(("page", setting) for setting in selection.left_out.values())
+        self.add_counts(held_counts(filter(None, (pages.get(member.id) for member in own))))
         self._omits_comments |= not settings.crawl.comments
         for member in own:
             if page := pages.get(member.id):
@@ -110,17 +128,14 @@ class Totals:
             survey_note="; ".join(notes),
             spaces=(*self.spaces, *(note for note, _ in self._excluded_spaces.values())),
             left_out=tuple(self._by_setting()),
+            mode_note=self.mode_note,
             remembered=tuple(self.remembered),
         )
 
     def _add_page(self, page: PageRecord, settings: Settings) -> None:
         counts = self._counts
-        counts["pages"] += 1
-        counts["comments"] += page.comment_count
         for file in page.files:
-            if file.path:
-                counts["attachments"] += 1
-            elif skip := find_skip(file, settings.attachments):
+            if not file.path and (skip := find_skip(file, settings.attachments)):
                 self._skipped.append(file_result(page.id, file, skip.reason))
                 self._left_out["attachment", skip.setting] += 1
         if page.unknown_macros:

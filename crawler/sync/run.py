@@ -16,11 +16,13 @@ from crawler.sync.discover.single_page import SinglePage
 from crawler.sync.memory import Memory
 from crawler.sync.observe import ContentReader, observe
 from crawler.sync.outcomes import Outcomes
+from crawler.sync.outlines import note_intent, note_outlines
 from crawler.sync.parts import Run, choose_parts
 from crawler.sync.place import SiteMap, place
 from crawler.sync.plan import Plan, make_plan, options_digest, outdated_notices
 from crawler.sync.results import Totals
 from crawler.sync.schedule import MappedPart, Schedule
+from crawler.sync.scope import open_scope
 from crawler.sync.select import select
 from crawler.sync.targets import is_url, markdown_options, shown
 from crawler.tasks import compute
@@ -28,54 +30,69 @@ from crawler.tasks import compute
 
 async def sync(run: Run, store: Store) -> ExportResult:
     """Bring the store in step with the source. Trouble in one part is in the result, and stops no other."""
-    totals = Totals(store.location, run.settings.crawl)
+    reporter, totals = run.reporter, Totals(store.location, run.settings.crawl)
     memory = Memory(await store.remembered(), run.settings, store)
-    for parts in await choose_parts(run, store, memory, totals):
+    scope = await open_scope(run.source, run.request, run.settings, store, memory)
+    totals.mode, totals.mode_note = scope.mode, scope.note
+    groups = await choose_parts(structs.replace(run, recalled=scope.recalled), store, memory, scope, totals)
+    for parts in groups:
         schedule = Schedule(run, store, memory, map_part)
         await schedule.map_all(parts, totals)
         while part := await schedule.next():
             async with store.open(part.space, part.run.reporter.folder_warning) as sink:
-                outcomes = await build_part(part, sink, totals)
+                outcomes = await build_part(part, store, sink, totals)
             await schedule.done(part, outcomes)
-    totals.add_changes(await store.finish(had_failures=bool(run.reporter.failures)))
-    versions = await run.history.commit() if run.history else 0
-    result = run.reporter.finished(await compute(totals.result, versions), run.source.requests)
-    if run.reporter.refusals:
-        raise DeletionGuardError(" ".join(run.reporter.refusals), result)
+    if groups:
+        totals.add_changes(await store.finish(had_failures=bool(reporter.failures)))
+    versions = await run.history.commit() if run.history and groups else 0
+    await scope.close(is_whole=all(problem.kind != "space" for problem in reporter.failures.values()))
+    result = reporter.finished(await compute(totals.result, versions), run.source.requests)
+    if reporter.refusals:
+        raise DeletionGuardError(" ".join(reporter.refusals), result)
     return result
 
 
 async def map_part(run: Run, previous: Snapshot, style: Style) -> tuple[SiteMap, Facts]:
     """What one part will hold, and where. Nothing is written yet."""
-    source, settings = run.source, run.settings
-    if settings.crawl.exclude_restricted and not source.knows_restrictions:
+    source, settings, recalled = run.source, run.settings, run.recalled
+    crawl = settings.crawl
+    if crawl.exclude_restricted and not source.knows_restrictions:
         raise SettingsError(
             "This export does not say which pages are restricted, so they cannot be left out. "
             "If everyone may read all of it, set CRAWLER_EXCLUDE_RESTRICTED=false."
         )
-    inventory = await discover(source, run.request, previous, settings.crawl, run.reporter)
-    facts = await observe(source, inventory, previous, settings.crawl, standalone=style.standalone)
+    inventory = await discover(run.surveyed, run.request, previous, crawl, run.reporter)
+    inventory = recalled.qualified(inventory) if recalled else inventory
+    facts = await observe(
+        source, inventory, previous, crawl, standalone=style.standalone, first_from=recalled
+    )
     site_map = await _select_and_place(run, inventory, facts, previous, style)
-    builds_all = settings.crawl.mode == "full" or (settings.crawl.keep_sources and not previous.kept)
+    if recalled and site_map.selection.untitled:
+        await recalled.ask(site_map.selection.untitled)
+        return await map_part(run, previous, style)
+    builds_all = crawl.mode == "full" or (crawl.keep_sources and not previous.kept)
     options = None if builds_all else options_digest(settings, site_map.aliases)
-    await source.expect_pages(facts, await compute(site_map.targeted_pages), previous, options)
+    await run.surveyed.expect_pages(facts, await compute(site_map.targeted_pages), previous, options)
     return site_map, facts
 
 
-async def build_part(part: MappedPart, sink: Sink, totals: Totals) -> Outcomes:
+async def build_part(part: MappedPart, store: Store, sink: Sink, totals: Totals) -> Outcomes:
     """Build the pages of one part that are due, and commit it."""
     run, site_map, previous = part.run, part.site_map, sink.previous
     source, settings, reporter = run.source, run.settings, run.reporter
     pages = await compute(site_map.targeted_pages)
-    hints = await source.contents(part.facts, pages, previous, settings.crawl)
+    hints = await run.surveyed.contents(part.facts, pages, previous, settings.crawl)
     contents = ContentReader(source, hints, previous, settings.crawl, reporter)
     plan = await compute(make_plan, site_map, previous, sink.style, settings)
+    await note_intent(store, site_map, previous, plan.remove)
     await remove_early(source, sink, plan.remove)
     plan = plan.adding(await contents.changed(plan.keep), "files or comments")
+    await note_intent(store, site_map, previous, plan.reasons)
     outcomes = await build(source, sink, site_map, plan, contents, run.users, settings, reporter)
     if source.is_copy:
         reporter.report(warnings=await compute(outdated_notices, outcomes))
     snapshot, changes = await commit(source, sink, outcomes, part.facts, settings.crawl, reporter)
+    await note_outlines(store, run.surveyed, outcomes, snapshot, part.facts, settings)
     await compute(totals.add_part, outcomes, snapshot, changes, hints, settings)
     if run.history:
         dialect, options = sink.style.dialect, markdown_options(settings)
@@ -104,7 +121,7 @@ async def sync_one_page(run: Run, sink: Sink) -> None:
         plan = Plan([member], dict.fromkeys(site_map.members, "new"), frozenset())
         contents = ContentReader(source, single.hints, sink.previous, settings.crawl, reporter)
         site_map = structs.replace(site_map, is_single_page=True)
-        await build(source, sink, site_map, plan, contents, run.users, settings, reporter, single.bodies)
+        await build(source, sink, site_map, plan, contents, run.users, settings, reporter)
     if failure := reporter.failures.get(page_id):
         raise RequestError(f"Could not read the page {page_id}: {failure.message}")
 

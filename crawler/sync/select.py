@@ -78,6 +78,8 @@ class Selection(Struct, frozen=True):
     """The pages that this run found to be restricted, and whose text must leave the export."""
     surroundings: dict[str, Surroundings] = field(default_factory=dict)
     """Of each targeted member, where pages go to their own readers."""
+    untitled: Set[str] = frozenset()
+    """The nodes that the last run left out and this one would take. They must be asked for first."""
     vanished: Set[str] = frozenset()
     """The pages that would go, and that the deletion guard keeps. Who may read them is not known."""
     refusals: Sequence[str] = ()
@@ -143,6 +145,7 @@ class _Selector:
         self._withheld: dict[str, WithheldRecord] = {}
         self._banned: set[str] = set()
         self._missing: set[str] = set()
+        self._untitled: set[str] = set()
         self._undecided: dict[str, Problem] = {}
         """The pages that a setting may exclude, if only the site would say."""
         self._warnings: list[Problem] = []
@@ -170,6 +173,7 @@ class _Selector:
             withheld=dict(sorted(self._all_withheld())),
             excludes_restricted=self._crawl.exclude_restricted,
             banned_ids=self._banned,
+            untitled=self._untitled,
             vanished=verdict.held_back,
             refusals=verdict.refusals,
             failures=[*self._undecided.values(), *self._discovery_failures()],
@@ -216,6 +220,8 @@ class _Selector:
             self._undecided[node.id] = Problem("page", message, node.id)
         elif isinstance(labels, Known) and self._has_unwanted(labels.value):
             self._left_out[node.id] = "CRAWLER_EXCLUDE_LABELS"
+        elif node.omission and self._inventory.is_recalled:
+            self._untitled.add(node.id)
         elif node.omission:
             self._miss(node, node.omission.setting, record)
         elif isinstance(labels, Unreadable) and self._unwanted_labels:

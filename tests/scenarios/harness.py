@@ -111,11 +111,11 @@ class Exporter:
         self.on_event = None
         self._serial = itertools.count()
 
-    async def __call__(self, targets=None, **options):
+    async def __call__(self, targets=None, *, only=None, **options):
         self.site.clear_log()
         self.events.clear()
         settings = settings_for(self.site, **options)
-        return await export_space(targets, self.root, settings=settings, on_event=self._receive)
+        return await export_space(targets, self.root, only=only, settings=settings, on_event=self._receive)
 
     def _receive(self, event):
         self.events.append(event)
@@ -178,9 +178,9 @@ class Follower:
         self.pages = {}
         """What a consumer holds after all the runs so far."""
 
-    def open(self, targets=None, **options):
+    def open(self, targets=None, *, only=None, **options):
         self.site.clear_log()
-        return stream_pages(targets, state=self.state, settings=settings_for(self.site, **options))
+        return stream_pages(targets, state=self.state, only=only, settings=settings_for(self.site, **options))
 
     def store(self, item):
         if isinstance(item, Page):
@@ -199,4 +199,8 @@ class Follower:
 
     async def assert_as_fresh(self, targets=None, **options):
         """The consumer holds what a stream with no state, asking every page, yields."""
-        assert self.pages == await Follower(self.site, None)(targets, **{"survey": False, **options})
+        fresh = await Follower(self.site, None)(targets, **{"survey": False, **options})
+        assert {k: page.markdown for k, page in self.pages.items()} == {
+            k: p.markdown for k, p in fresh.items()
+        }
+        assert self.pages == fresh

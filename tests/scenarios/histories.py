@@ -90,6 +90,12 @@ async def troubled_run(site, export, rng, targets, options):
     return None if task.cancelled() or task.exception() else task.result()
 
 
+def some_scope(wiki, rng):
+    """A listing, a poll or a webhook. The last may name anything that exists, and something that does not."""
+    ids = [item.id for item in wiki.content.values() if item.id.isdecimal()]
+    return rng.choice([{}, {}, {"mode": "recent"}, {"only": [*rng.sample(ids, 6), "987654"]}])
+
+
 def holdings(wiki, export):
     """By page: those of the site's comments and files that the folder holds."""
     held = {}
@@ -158,7 +164,9 @@ class History:
             key: value for each in self._filters() if rng.random() < 0.2 for key, value in each.items()
         }
         output = {key: rng.choice(values) for key, values in OUTPUT.items() if rng.random() < 0.2}
-        return options | {"output": output, "allow_mass_delete": True}
+        if scope := some_scope(self.site.wiki, rng):
+            options, output = (options, output) if rng.random() < 0.2 else ({}, {})
+        return options | scope | {"output": output, "allow_mass_delete": True}
 
     async def _forget(self, key):
         if any(page["space_key"] == key for page in self.export.pages.values()):

@@ -128,6 +128,11 @@ class World:
         if rng.random() < 0.2:
             site.inject(faults.status(500), *rng.sample(FAILING, 2), rate=0.6, seed=rng.random())
 
+    def some_scope(self):
+        """A listing, a poll, or a webhook for a few of the pages."""
+        ids = [node.id for node in self.random.sample([*self.tops, *self.nodes], 4)]
+        return self.random.choice([{}, {"mode": "recent"}, {"only": ids}])
+
     def assert_may_know(self, person, text):
         leaked = [word for word in MARKER.findall(text.lower()) if person not in self.readers[word]]
         assert not leaked, f"{person.name} is shown {leaked}, of {self.holders[leaked[0]]}, in {text}"
@@ -226,10 +231,10 @@ SEEDS = range(int(FIRST), int(LAST) + 1) if FIRST else range(int(LAST))
 async def test_no_one_is_shown_a_word_that_the_site_never_let_them_read(site, export, seed):
     world = World(site, seed)
     consumer = CONSUMERS[seed % len(CONSUMERS)](world, export)
-    for _ in range(4):
+    for _ in range(5):
         world.stir(requests=site.count() or 60)
         with suppress(DeletionGuardError, RequestError):
-            await consumer.run()
+            await consumer.run(**world.some_scope())
     # Showing nothing at all would pass so far.
     site.heal()
     await consumer.run(allow_mass_delete=True)

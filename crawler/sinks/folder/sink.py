@@ -214,7 +214,8 @@ class FolderSink(Sink):
         manifest = next_manifest(state.manifest, done.snapshot, self._site, profile, generated, starters)
         manifest = with_remembered(manifest, state.remembered, profile)
         if manifest != state.manifest:
-            stamp_times(manifest, self._started_at, self._crawl.mode, successful=not done.had_failures)
+            mode = "full" if self._crawl.mode == "full" else "updates"  # the two that confluence2md knows
+            stamp_times(manifest, self._started_at, mode, successful=not done.had_failures)
         named = {path for path, _ in named_files(manifest.pages, generated)}
         messages = [] if state.is_site_root else self._deal_with_strays(done)
         messages += (text for _, text in profile.too_large(manifest.pages.values(), self._disk.size))

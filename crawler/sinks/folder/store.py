@@ -4,10 +4,13 @@ import random
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import ExitStack, asynccontextmanager, suppress
 from functools import partial
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import quote, unquote
 
 from anyio.to_thread import run_sync
 from msgspec import DecodeError, structs
-from msgspec.json import decode
+from msgspec.json import decode, encode
 from msgspec.structs import replace
 
 from crawler.errors import FolderError, SettingsError
@@ -47,7 +50,19 @@ from crawler.state.records import SITE_FORMAT_VERSION, Remembered
 from crawler.state.snapshot import Snapshot
 from crawler.tasks import compute
 
+T = TypeVar("T")
 _RUN_NUMBER = "run-number"
+_NOTES = "notes"
+
+
+def _note_name(kind: str, key: str) -> str:
+    return f"{_NOTES}/{kind}-{quote(key, safe='')}"
+
+
+def _read_note(path: Path, form: type[T]) -> T | None:
+    with suppress(OSError, DecodeError, UnicodeError):
+        return decode(path.read_bytes(), type=form)
+    return None
 
 
 def open_root(disk: Disk, crawl: CrawlSettings, held: ExitStack) -> OpenFolder:
@@ -93,6 +108,7 @@ class FolderStore(Store):
         require_same_site(root.disk.root, root.state.site, site)
         self.location = str(root.disk.root)
         self.spaces = root.state.manifest.spaces
+        self.shape = f"{profile.name} {profile.names} {profile.redirects}"
         self.publishes = profile.publishes
         was_public = profile_named(root.state.profile).publishes or not root.state.profile
         self.is_unvetted = profile.publishes and not was_public
@@ -121,6 +137,28 @@ class FolderStore(Store):
         self._root.state.remembered = dict(remembered)
         if not self._settings.crawl.dry_run:
             await run_sync(keep_copy, self._disk, remembered)
+
+    async def note(self, kind: str, key: str, form: type[T]) -> T | None:
+        return await run_sync(lambda: _read_note(self._disk.state_file(_note_name(kind, key)), form))
+
+    async def notes(self, kind: str, form: type[T]) -> dict[str, T]:
+        def read() -> dict[str, T]:
+            paths = self._disk.state_file(_NOTES).glob(f"{kind}-*")
+            found = ((path.name.removeprefix(f"{kind}-"), _read_note(path, form)) for path in paths)
+            return {unquote(key): note for key, note in found if note is not None}
+
+        return await run_sync(read)
+
+    async def keep_note(self, kind: str, key: str, value: object, *, at_once: bool = False) -> None:
+        def write() -> None:
+            if value is None:
+                self._disk.state_file(_note_name(kind, key)).unlink(missing_ok=True)
+            else:
+                self._disk.write_state_file(_note_name(kind, key), [encode(value)])
+
+        if not self._settings.crawl.dry_run:
+            with explained(self._disk.root):
+                await run_sync(write)
 
     def forget_settings(self, targets: Set[str]) -> None:
         if held := self._root.state.remembered:

@@ -14,7 +14,7 @@ from collections.abc import (
 )
 from contextlib import asynccontextmanager
 from functools import lru_cache
-from typing import Self
+from typing import Self, TypeVar, cast
 
 import anyio
 from anyio.to_thread import run_sync
@@ -33,6 +33,8 @@ from crawler.state.digests import digest
 from crawler.state.records import FileRecord, PageRecord, Remembered
 from crawler.state.snapshot import Snapshot
 
+T = TypeVar("T")
+
 
 class Delivery:
     """Hands items over so that, whenever the consumer dies, the state claims no more than it has.
@@ -50,6 +52,9 @@ class Delivery:
         self.state = state
         self.failed_ids: set[str] = set()
         self._started_at = now()
+        self._notes: dict[str, object] = {}
+        """Those that wait until the consumer has confirmed what was handed over before them."""
+        self._is_unconfirmed = False
         self._give = give
         self._drain = drain
         self._turn = anyio.Lock()
@@ -93,16 +98,31 @@ class Delivery:
         """What the consumer need not hear of. `entries` is read off the loop."""
         await self._write(self.state.remember, entries)
 
+    async def note(self, key: str, form: type[T]) -> T | None:
+        if key in self._notes:
+            return cast(T | None, self._notes[key])
+        return await run_sync(self.state.note, key, form)
+
+    async def keep_note(self, key: str, value: object, *, at_once: bool) -> None:
+        if key in self._notes or (self._is_unconfirmed and not at_once):
+            self._notes[key] = value
+        else:
+            await self._write(self.state.set_notes, {key: value})
+
     async def _hand_over(self, item: Item) -> None:
         if started_at := self._started_at:
             self._started_at = ""
             await self._write(self.state.set_notes, {CHANGED_AT: started_at})
+        self._is_unconfirmed = True
         if await self._give(item):
             await self._confirm()
 
     async def _confirm(self) -> None:
         with anyio.CancelScope(shield=True):
             await self._write(self.state.confirm)
+            notes, self._notes, self._is_unconfirmed = self._notes, {}, False
+            if notes:
+                await self._write(self.state.set_notes, notes)
 
     async def _write(self, method: Callable[..., None], *arguments: object) -> None:
         if self.state.name:
@@ -225,6 +245,15 @@ class StreamStore(Store):
 
     async def remember(self, remembered: Remembered) -> None:
         await run_sync(self._delivery.state.set_notes, {REMEMBERED: remembered})
+
+    async def note(self, kind: str, key: str, form: type[T]) -> T | None:
+        return await self._delivery.note(f"{kind} {key}", form)
+
+    async def notes(self, kind: str, form: type[T]) -> dict[str, T]:
+        return await run_sync(self._delivery.state.notes, f"{kind} ", form)
+
+    async def keep_note(self, kind: str, key: str, value: object, *, at_once: bool = False) -> None:
+        await self._delivery.keep_note(f"{kind} {key}", value, at_once=at_once)
 
     def style(self, space: Space | None) -> Style:
         return stream_style(self._maker.site)

@@ -33,13 +33,12 @@ REMEMBERED = "remembered"
 _APPLICATION_ID = int.from_bytes(b"CCrS", "big")
 _SMALLEST_PAGE = 512
 # `digests` has one for each name in `Page.changed`, of what the consumer is known to hold.
-_PAGE_COLUMNS = "id TEXT PRIMARY KEY, space_id TEXT, in_doubt INTEGER, record BLOB, digests BLOB"
+_PAGE_COLUMNS = "id TEXT PRIMARY KEY, space_id TEXT, record BLOB, digests BLOB"
 _SCHEMA = f"""
     BEGIN;
     CREATE TABLE pages ({_PAGE_COLUMNS});
     CREATE TABLE unconfirmed ({_PAGE_COLUMNS});
     CREATE INDEX pages_by_space ON pages (space_id);
-    CREATE INDEX pages_in_doubt ON pages (id) WHERE in_doubt;
     CREATE TABLE spaces (id TEXT PRIMARY KEY, space BLOB, containers BLOB, withheld BLOB);
     CREATE TABLE notes (key TEXT PRIMARY KEY, value BLOB);
     PRAGMA application_id = {_APPLICATION_ID};
@@ -108,13 +107,15 @@ class StreamState:
     def record(self, page_id: str) -> PageRecord | None:
         return self._value("SELECT record FROM pages WHERE id = ?", page_id, PageRecord)
 
-    def ids_in_doubt(self) -> list[str]:
-        """The pages that failed, or whose last item was not confirmed."""
-        with self._transaction() as database:
-            return [key for (key,) in database.execute("SELECT id FROM pages WHERE in_doubt")]
-
     def note(self, key: str, kind: type[T]) -> T | None:
         return self._value("SELECT value FROM notes WHERE key = ?", key, kind)
+
+    def notes(self, prefix: str, kind: type[T]) -> dict[str, T]:
+        """By the rest of their keys."""
+        with self._transaction() as database:
+            query = "SELECT key, value FROM notes WHERE substr(key, 1, ?) = ? AND value != ?"
+            rows = database.execute(query, [len(prefix), prefix, encode(None)])
+            return {key.removeprefix(prefix): decode(value, type=kind) for key, value in rows}
 
     def set_notes(self, notes: Mapping[str, object]) -> None:
         """Keep values that msgspec can write as JSON."""
@@ -191,7 +192,7 @@ class StreamState:
 
     def _fall_back_on(self, record: PageRecord, digests: Mapping[str, str]) -> None:
         self._database.execute(
-            "INSERT INTO unconfirmed VALUES (?1, ?2, TRUE, ?3, ?4) "
+            "INSERT INTO unconfirmed VALUES (?1, ?2, ?3, ?4) "
             "ON CONFLICT (id) DO UPDATE SET space_id = ?2, record = ?3, digests = '{}'",
             (record.id, record.space_id, _encode_record(in_doubt(record)), encode(digests)),
         )
@@ -201,10 +202,10 @@ class StreamState:
         if record.space_id not in self._spaces:  # until its space has been read to the end
             space = Space(record.space_id, record.space_key, record.space_key)
             self._put_space(SpaceEntry(space.id, space))
-        row = (record.id, record.space_id, not record.sha256, _encode_record(record))
+        row = (record.id, record.space_id, _encode_record(record))
         self._database.execute(
-            "INSERT INTO pages VALUES (?1, ?2, ?3, ?4, coalesce(?5, '{}')) ON CONFLICT (id) "
-            "DO UPDATE SET space_id = ?2, in_doubt = ?3, record = ?4, digests = coalesce(?5, digests)",
+            "INSERT INTO pages VALUES (?1, ?2, ?3, coalesce(?4, '{}')) ON CONFLICT (id) "
+            "DO UPDATE SET space_id = ?2, record = ?3, digests = coalesce(?4, digests)",
             (*row, None if digests is None else encode(digests)),
         )
 
@@ -219,7 +220,7 @@ class StreamState:
     def _value(self, query: str, key: str, kind: type[T]) -> T | None:
         with self._transaction() as database:
             row = database.execute(query, [key]).fetchone()
-            return decode(row[0], type=kind) if row else None
+            return decode(row[0], type=kind) if row and row[0] != encode(None) else None
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:

@@ -136,7 +136,7 @@ def after_forgetting(snapshot: Snapshot, previous: Snapshot) -> Snapshot:
 
 async def _ask_space(source: Source, space: Space, old: KeptSpace | None, reporter: Reporter) -> KeptSpace:
     kept = replace(old or KeptSpace(space), space=replace(space, exported_at=""), viewers=None)
-    kept.cloud, kept.aliases = source.cloud, source.aliases
+    kept.cloud, kept.aliases = source.cloud, source.aliases or kept.aliases
     kept.knows_restrictions = source.knows_restrictions
     try:
         listed = await source.described(space)

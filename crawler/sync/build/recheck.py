@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from crawler.errors import RequestError
 from crawler.model import Attachment, Comment, Fetched, Node
 from crawler.settings.sections import CrawlSettings
-from crawler.sources.protocol import Known, Source, Unreadable
+from crawler.sources.protocol import Hints, Known, Source, Unreadable
 from crawler.state.digests import body_digest, comments_digest, digest, is_recorded
 from crawler.sync.access import Novelty, ask_chains, ask_spaces, must_confirm
 from crawler.sync.outcomes import Outcomes
@@ -23,7 +23,9 @@ class Recheck:
     What it learns goes into the site map at once, and the repair rounds bring other pages in line.
     """
 
-    def __init__(self, source: Source, outcomes: Outcomes, crawl: CrawlSettings, reporter: Reporter) -> None:
+    def __init__(
+        self, source: Source, outcomes: Outcomes, hints: Hints, crawl: CrawlSettings, reporter: Reporter
+    ) -> None:
         site_map = outcomes.site_map
         self._source = source
         self._previous = previous = outcomes.previous
@@ -39,6 +41,7 @@ class Recheck:
         self._novelty = Novelty(pages if self._is_on else (), self._previous)
         self._covered: set[tuple[str, object]] = set()
         """Pages, each with content of its own that it was asked after."""
+        self._read_first = hints if hints.read_first else Hints()
         self._failures: dict[str, str] = {}
         self._waiting: dict[str, Node] = {}
         self._lock = anyio.Lock()
@@ -48,14 +51,15 @@ class Recheck:
         await self._cover([(f.node, (f.node.version, body_digest(f))) for f in fetched if self._is_new(f)])
 
     async def after_comments(self, page: Node, comments: Sequence[Comment]) -> None:
-        if self._is_on and comments:
+        if self._is_on and comments and self._read_first.asked_comments.get(page.id) != Known(comments):
             record, state = self._previous.pages.get(page.id), comments_digest(comments)
             times = (comment.modified_at for comment in comments)
             if record.sync.comments != state if record else self._novelty.is_recent(page, times):
                 await self._cover([(page, state)])
 
     async def after_files(self, page: Node, files: Sequence[Attachment]) -> None:
-        if self._is_on:
+        early = self._read_first.asked_files.get(page.id)
+        if self._is_on and not (early and {*files} <= {*early.value}):
             known = {file.id: file for file in self._previous.files(page.id)}
             new = [file for file in files if file.id not in known or not is_recorded(file, known[file.id])]
             times = (file.modified_at for file in new)

@@ -14,7 +14,7 @@ from crawler.model import Comment, Fetched, Node
 from crawler.settings import Settings
 from crawler.sinks.protocol import Sink
 from crawler.sources.protocol import NOT_REQUESTED, Fact, Known, NotRequested, Source, Unreadable
-from crawler.state.digests import body_digest
+from crawler.state.digests import body_digest, version_tag
 from crawler.state.records import SyncState
 from crawler.state.snapshot import Snapshot
 from crawler.sync.build.attachments import AttachmentSync
@@ -133,6 +133,9 @@ class PageWorkers(Struct, frozen=True):
             self.reporter.warn("comments", f"The text of comment {comment_id} cannot be read", node)
         inputs = inputs_digest(member, node, body, outcomes.site_map, self.sink.style)
         digests = SyncState(inputs=inputs, options=member.earlier_options or self.options, body=body)
+        if isinstance(answer, Known):
+            tags = sorted(version_tag(comment.id, comment.version) for comment in answer.value)
+            digests = structs.replace(digests, comment_versions=" ".join(tags))
         users, record, source = self.drafter.users, outcomes.record(node.id), None
         if (record and record.source) if member.earlier_options else self.settings.crawl.keep_sources:
             read = answer.value if isinstance(answer, Known) else None
@@ -205,13 +208,12 @@ async def build(
     users: UserNames,
     settings: Settings,
     reporter: Reporter,
-    bodies_at_hand: dict[str, Fetched | RequestError] | None = None,
 ) -> Outcomes:
     outcomes = Outcomes(site_map, sink.previous)
     plan = plan.adding(await _newly_named(plan.keep, sink.previous, users), "names")
     due, kept = plan.build, plan.keep
     # A live doc's body changes within one version, so each is fetched and compared.
-    live = [site_map.members[node.id] for node in kept if node.live]
+    live = [site_map.members[node.id] for node in kept if node.live and not contents.is_as_recorded(node.id)]
     nodes = [member.node for member in due]
     files = await compute(contents.expected_downloads, nodes) if settings.attachments.download else None
     reporter.emit(Planned(len(due) + len(live), len(kept) - len(live), files, source.requests.total()))
@@ -219,7 +221,7 @@ async def build(
         return outcomes
     users.expect(await compute(contents.expected_authors, nodes))
     view = await compute(ExportView, outcomes)
-    recheck = await compute(Recheck, source, outcomes, settings.crawl, reporter)
+    recheck = await compute(Recheck, source, outcomes, contents.hints, settings.crawl, reporter)
     attachments = AttachmentSync(source, sink, contents, recheck, outcomes, plan.reasons, settings, reporter)
     options = structs.replace(
         page_options(settings),
@@ -227,7 +229,7 @@ async def build(
         standalone=sink.style.standalone,
         cloud=source.cloud,
     )
-    bodies = BodyCache(source, recheck, bodies_at_hand)
+    bodies = BodyCache(source, recheck, contents.hints.bodies)
     drafter = Drafter(
         source, outcomes, view, sink.style.dialect, options, bodies, attachments, users, reporter
     )

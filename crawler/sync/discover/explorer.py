@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Mapping
 from crawler.addresses import Address
 from crawler.errors import RequestError
 from crawler.model import Kind, Node, Space
-from crawler.names import fold
 from crawler.settings.sections import CrawlSettings
 from crawler.sources.protocol import ContainerHints, Source, give_up
+from crawler.state.digests import title_key, title_keys
 from crawler.state.records import ContainerRecord
 from crawler.sync.report import Reporter, log
 from crawler.tasks import for_each
@@ -106,8 +106,8 @@ class Explorer:
         nodes = await self.listing(space.id)
         if not address.title:
             return nodes.get(space.homepage_id or "")
-        title = fold(address.title)
-        named = [node for node in nodes.values() if node.kind == address.kind and fold(node.title) == title]
+        key = title_key(space.key, address.title, blogpost=address.kind == "blogpost")
+        named = [node for node in nodes.values() if key in title_keys(space, node)]
         return best_match(named, address)
 
     def unknown_parents(self, nodes: Iterable[Node]) -> dict[str, Kind]:

@@ -28,6 +28,13 @@ class Targets(Struct, frozen=True):
         keys = {*(space_target(space.id) for space in self.spaces), *(page_target(n.id) for n in self.roots)}
         return keys | {CRAWL_TARGET, crawl_target(self.seed_ids[0])} if self.seed_ids else keys
 
+    def by_space(self, spaces: Mapping[str, Space]) -> dict[Space, list[str]]:
+        """Those keys, other than a link crawl's. `spaces` has the roots' spaces by id."""
+        found = {space: [space_target(space.id)] for space in self.spaces}
+        for root in self.roots:
+            found.setdefault(spaces[root.space_id], []).append(page_target(root.id))
+        return found
+
 
 class Inventory(Struct, frozen=True):
     site: str
@@ -66,3 +73,5 @@ class Inventory(Struct, frozen=True):
     """The cause, by folder or other parent."""
     aliases: tuple[str, ...] = ()
     """Other base URLs under which pages link to the site."""
+    is_recalled: bool = False
+    """Most of it is from the last run, and a node with an `omission` is one whose title that did not keep."""

@@ -27,9 +27,9 @@ class SinglePage:
     def __init__(
         self, source: Source, finder: PageFinder, settings: Settings, options: Options, reporter: Reporter
     ) -> None:
-        self.bodies: dict[str, Fetched | RequestError] = {}
-        self.hints = Hints()
-        """These two are kept, so that building the page fetches nothing again."""
+        self.hints = Hints(read_first=True)
+        """So that building the page fetches nothing again."""
+        self._bodies_read = self.hints.bodies
         self._source = source
         self._finder = finder
         self._settings = settings
@@ -49,7 +49,7 @@ class SinglePage:
             )
         self._explorer.nodes[details.node.id] = details.node
         if details.body:
-            self.bodies[details.node.id] = Fetched(details.node, details.body)
+            self._bodies_read[details.node.id] = Fetched(details.node, details.body)
         return details
 
     async def surroundings(self, details: PageDetails) -> tuple[Inventory, Facts]:
@@ -131,13 +131,13 @@ class SinglePage:
         return []
 
     async def _bodies(self, nodes: Sequence[Node]) -> list[Body]:
-        missing = [node for node in nodes if node.id not in self.bodies]
-        answers = self.bodies | await self._source.bodies(missing)
+        missing = [node for node in nodes if node.id not in self._bodies_read]
+        answers = self._bodies_read | await self._source.bodies(missing)
         for node in missing:
             # One that was edited since it was looked up may have moved too. Building asks where it lies.
             answer = answers[node.id]
             if not (isinstance(answer, Fetched) and (answer.node.version != node.version or node.live)):
-                self.bodies[node.id] = answer
+                self._bodies_read[node.id] = answer
         return [each.body for node in nodes if isinstance(each := answers[node.id], Fetched)]
 
     async def _named_by(self, refs: Iterable[PageRef], page: Node, space: Space) -> list[Node]:

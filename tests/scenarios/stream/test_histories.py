@@ -3,7 +3,7 @@
 import pytest
 
 from tests.scenarios.harness import UNFILTERED
-from tests.scenarios.histories import FILTERS, SEEDS, History, change_something, troubled_run
+from tests.scenarios.histories import FILTERS, SEEDS, History, change_something, some_scope, troubled_run
 from tests.simulator import FLAVOURS, Group
 
 
@@ -22,8 +22,11 @@ async def test_after_any_history_the_consumer_holds_what_a_fresh_stream_yields(w
                 if rng.random() < 0.05:
                     break
 
-    for _ in range(4):
-        await troubled_run(site, impatient, rng, targets, always | rng.choice([{}, {}, {}, *FILTERS]))
+    if seed % 3:
+        await follow(targets, **always)
+    for _ in range(5):
+        options = some_scope(wiki, rng) or rng.choice([{}, {}, {}, *FILTERS])
+        await troubled_run(site, impatient, rng, targets, always | options)
         for _ in range(rng.randrange(1, 6)):
             change_something(wiki, rng, spared=history.spared, has_live_docs=site.cloud)
         wiki.restrict(rng.choice(wiki.pages()), rng.choice([None, [Group("staff")], [Group("board")]]))
