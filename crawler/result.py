@@ -139,7 +139,7 @@ class ExportResult:
     site_links: tuple[PageNote, ...] = ()
     """Links that still lead to Confluence; the note is the address."""
     unrendered_macros: dict[str, int] = field(default_factory=dict)
-    """By name: those that the site was to render, and did not."""
+    """By name: includes that left a note, and macros that the site was to render and did not."""
     remembered: tuple[str, ...] = ()
     """The settings that applied because an earlier run was given them, each as `NAME=value`."""
     mode_note: str = ""

@@ -74,7 +74,7 @@ class Expansion:
         self.unknown: Counter[str] = Counter()
         self.rendered = 0
         self.unrendered: Counter[str] = Counter()
-        """The macros that the site was to render, and did not."""
+        """The includes that left a note, and the macros that the site was to render and did not."""
         self.properties: dict[str, str] = {}
         self.postponed: list[Callable[[], None]] = []
         """Work that needs the whole outline."""

@@ -15,6 +15,7 @@ from crawler.state.digests import title_keys
 from crawler.state.records import FileRecord
 from crawler.state.snapshot import Snapshot
 from crawler.sync.discover.inventory import Inventory, Targets
+from crawler.sync.lookups.open_spaces import OpenSpaces
 from crawler.sync.lookups.site_index import OtherSpaces
 from crawler.sync.select import Member, Selection, select
 from crawler.sync.trees import ancestors
@@ -134,6 +135,8 @@ class SiteMap(Struct, frozen=True):
     """Other base URLs under which pages link to the site."""
     other_spaces: OtherSpaces | None = None
     """If this is one space of a whole site."""
+    open_spaces: OpenSpaces | None = None
+    """None where no text may leave its space."""
     files_elsewhere: Mapping[str, Sequence[FileRecord]] = field(default_factory=dict)
     """By page that comes from another space of a whole site: its files there, from the top of the export."""
     excluded_roots: Set[str] = frozenset()

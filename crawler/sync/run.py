@@ -13,6 +13,7 @@ from crawler.sync.commit import commit, remove_early
 from crawler.sync.discover.inventory import Inventory
 from crawler.sync.discover.listing import discover
 from crawler.sync.discover.single_page import SinglePage
+from crawler.sync.lookups.recording import prepare_replay
 from crawler.sync.memory import Memory
 from crawler.sync.observe import ContentReader, observe
 from crawler.sync.outcomes import Outcomes
@@ -83,6 +84,7 @@ async def build_part(part: MappedPart, store: Store, sink: Sink, totals: Totals)
     pages = await compute(site_map.targeted_pages)
     hints = await run.surveyed.contents(part.facts, pages, previous, settings.crawl)
     contents = ContentReader(source, hints, previous, settings.crawl, reporter)
+    await prepare_replay(site_map, previous, may_assume=bool(run.recalled))
     plan = await compute(make_plan, site_map, previous, sink.style, settings)
     await note_intent(store, site_map, previous, plan.remove)
     await remove_early(source, sink, plan.remove)

@@ -19,12 +19,15 @@ from crawler.hrefs import from_top
 from crawler.items import Failed, Readers
 from crawler.model import Space
 from crawler.result import Problem, SpaceNote
+from crawler.settings.sections import CrawlSettings
 from crawler.sinks.protocol import Store, Style
 from crawler.sources.protocol import Facts
-from crawler.state.records import CRAWL_TARGET, FileRecord, page_target
+from crawler.state.records import CRAWL_TARGET, FileRecord, page_target, space_target
 from crawler.state.snapshot import Snapshot
 from crawler.sync.commit import listings
 from crawler.sync.file_filter import skip_reason
+from crawler.sync.lookups.open_spaces import OpenSpaces
+from crawler.sync.lookups.recording import prepare_replay
 from crawler.sync.lookups.site_index import OtherSpaces, SiteIndex
 from crawler.sync.memory import Memory
 from crawler.sync.outcomes import Outcomes
@@ -65,6 +68,7 @@ class Schedule:
         self._map_part = map_part
         self._held = {space.id: space for space in store.spaces}
         self._index = SiteIndex()
+        self._open_spaces = None if store.style(None).standalone else OpenSpaces(run.source, self._crawl_of)
         self._only_part: MappedPart | None = None
         self._to_build: deque[_PackedSpace] = deque()
         self._to_review: deque[tuple[Part, Space]] = deque()
@@ -132,7 +136,9 @@ class Schedule:
         await store.remember(memory.by_target)
         await store.begin(())
         others = {key: page_options(memory.settings(each)) for key, each in memory.by_target.items()}
-        return MappedPart(run, None, replace(site_map, other_options=others), facts)
+        return MappedPart(
+            run, None, replace(site_map, other_options=others, open_spaces=self._open_spaces), facts
+        )
 
     async def _map_spaces(self, due: Sequence[tuple[Part, Space]]) -> dict[str, _PackedSpace]:
         """The source checks its shortcuts on the first space, so each run starts at another.
@@ -198,6 +204,7 @@ class Schedule:
         request = replace(part.run.request, spaces=(), roots=())
         run = replace(part.run, request=request, reporter=self._reporter.for_a_part(with_progress=False))
         mapped = self._in_site(run, space, await compute(self._recorded_map, part, space, staying), Facts())
+        await prepare_replay(mapped.site_map, previous, may_assume=bool(run.recalled))
         plan = await compute(make_plan, mapped.site_map, previous, style, run.settings)
         if plan.reasons and not style.standalone:
             return self._in_site(run, space, *await self._map_part(run, staying, style))
@@ -244,8 +251,16 @@ class Schedule:
         return recorded_map(self._source.site, previous, style.layout, part.run.settings.crawl, pinned=pinned)
 
     def _in_site(self, run: Run, space: Space, site_map: SiteMap, facts: Facts) -> MappedPart:
-        site_map = replace(site_map, other_spaces=OtherSpaces(self._index, space.id))
+        site_map = replace(
+            site_map, other_spaces=OtherSpaces(self._index, space.id), open_spaces=self._open_spaces
+        )
         return MappedPart(run, space, site_map, facts, self._store.directory(space))
+
+    def _crawl_of(self, space: Space) -> CrawlSettings:
+        """A space of which only pages were chosen has no settings of its own, so any target's serve."""
+        memory = self._memory
+        keys = [space_target(space.id), *(() if self._store.whole_site else memory.by_target)]
+        return memory.settings({**memory.held(keys), **memory.given}).crawl
 
     def _failure(self, space: Space, error: CrawlerError) -> Problem:
         if isinstance(error, FolderError):

@@ -79,6 +79,8 @@ def _read_storage(element, styles, content):
         content.code.append("".join(element.itertext()))
         content.runs.append((content.code[-1], set()))
         return
+    if "jql=" in element.get("href", "") and element.get("data-card-appearance"):
+        return  # its reader saw a table of issues, and not its address
     styles = styles | {STYLE_TAGS[tag]} if tag in STYLE_TAGS else styles
     content.runs.append((element.text or "", styles))
     for child in element:

@@ -58,7 +58,7 @@ def macros_in(nodes: Sequence[Node], names: Sequence[str], expansion: Expansion)
 
 
 def not_shown(what: str, page: PageRef, macro: Macro, expansion: Expansion) -> list[Node]:
-    """A page can be in the export and still lend nothing: it is restricted, or in another space of a site."""
+    """A page can be in the export and still lend nothing: it, or its space, has fewer readers."""
     link = expansion.resolver.page(page)
     return outside(what, page, macro, ", not shown here" if link and link.local else ", not in this export")
 
@@ -128,11 +128,13 @@ def _include(page: PageRef, part: str, select: Select, macro: Macro, expansion: 
     try:
         source = _source(page, expansion)
         if source is None:
+            expansion.unrendered[macro.name] += 1
             return not_shown("content of", page, macro, expansion)
         if part == "page" and source.page_id == expansion.page_id:
             raise NotBorrowed("it would include itself")
         return [borrowed(select(expansion.read(source)), source, part, expansion), *macro.body]
     except NotBorrowed as reason:
+        expansion.unrendered[macro.name] += 1
         link = Reference("", ITALIC, target=Target(page))
         return [
             tree.paragraph(Text("(", ITALIC), link, Text(f" is not included: {reason})", ITALIC)),

@@ -157,6 +157,7 @@ class Drafter(Struct, frozen=True):
         while (
             await self._sync_files(draft.needs)
             | await macros.fetch(bodies)
+            | await self._ask_spaces(node, draft.needs)
             | await self._fetch_bodies(node, draft.needs, bodies)
         ):
             draft = await convert(size(), render)
@@ -181,15 +182,35 @@ class Drafter(Struct, frozen=True):
             await together(sync, [key for key in owners if members[key].node.has_body and is_unsure(key)])
         )
 
+    async def _ask_spaces(self, node: Node, needs: Needs) -> bool:
+        """Whether a space from which it would include text has turned out otherwise than it assumed."""
+        site_map = self.outcomes.site_map
+        if not (needs.other_spaces and (spaces := site_map.open_spaces)):
+            return False
+        await spaces.ask(needs.other_spaces, site_map)
+        for key in sorted(needs.other_spaces.keys() & spaces.failures.keys()):
+            needs.lacks_a_body = True
+            message = f"It includes a page of {key}, whose permissions were not read: {spaces.failures[key]}"
+            self.reporter.warn("include", message, node)
+        return any((key in spaces) != assumed for key, assumed in needs.other_spaces.items())
+
     async def _fetch_bodies(self, node: Node, needs: Needs, bodies: dict[str, Fetched | None]) -> bool:
         if not needs.wanted_bodies:
             return False
-        members, record = self.outcomes.site_map.members, self.outcomes.record(node.id)
-        answers = await self.bodies.get([members[page_id].node for page_id in sorted(needs.wanted_bodies)])
+        site_map, record = self.outcomes.site_map, self.outcomes.record(node.id)
+        members, others = site_map.members, site_map.other_spaces
+        nodes = {
+            key: page.node
+            for key in sorted(needs.wanted_bodies)
+            if (page := members.get(key) or (others.page(key) if others else None))
+        }
+        answers = await self.bodies.get(nodes.values())
         for page_id, answer in answers.items():
             bodies[page_id] = answer if isinstance(answer, Fetched) else None
             if isinstance(answer, Fetched):
-                if answer.node.version >= self.outcomes.node(page_id).version:
+                if page_id not in members:
+                    self._note_if_closed(answer.node, nodes[page_id])
+                elif answer.node.version >= self.outcomes.node(page_id).version:
                     self.outcomes.note_body(answer)
                 continue
             message = f"The page {page_id}, which it includes, was not read: {answer}"
@@ -198,3 +219,11 @@ class Drafter(Struct, frozen=True):
                 raise RequestError(message)
             self.reporter.warn("include", message, node)
         return True
+
+    def _note_if_closed(self, fetched: Node, indexed: Node) -> None:
+        """For a page of another space. Where restrictions decide, it was asked for its own with its body."""
+        site_map = self.outcomes.site_map
+        access = site_map.selection.access
+        is_restricted = fetched.id in access.restrictions and access.of(fetched).mark
+        if site_map.open_spaces and (is_restricted or fetched.space_id != indexed.space_id):
+            site_map.open_spaces.closed_pages.add(fetched.id)

@@ -66,6 +66,8 @@ class Needs(Struct):
     """The other pages whose files it used."""
     lacking_files: set[str] = field(default_factory=set)
     """The pages that lack a file which the text names."""
+    other_spaces: dict[str, bool] = field(default_factory=dict)
+    """By key: those whose text it would include, and whether each was taken to be open."""
 
 
 class PageResolver(Struct, frozen=True):
@@ -228,9 +230,19 @@ class PageResolver(Struct, frozen=True):
         return self._file_link(owner, file.name, file.path) if file and file.path else None
 
     def _may_include(self, page_id: str) -> bool:
-        """Text never reaches a wider audience: every restriction on its page must hold for the host too."""
-        guards = self.needs.dependencies.ask(lookups.GUARDS, page_id)
-        return guards is not None and set(guards) <= set(self.host.guards)
+        """Text never reaches a wider audience: every restriction on its page must hold for the host too.
+
+        It leaves its space only if that is open to everyone.
+        """
+        ask = self.needs.dependencies.ask
+        guards = ask(lookups.GUARDS, page_id)
+        if guards is None or not set(guards) <= set(self.host.guards):
+            return False
+        key = ask(lookups.SPACE_OF, page_id)
+        if key is None or key == self.host.info.space_key:
+            return True
+        self.needs.other_spaces[key] = is_open = ask(lookups.IS_OPEN, key)
+        return is_open
 
     def _space_key(self, ref: PageRef) -> str:
         return ref.space_key or self.reading.space_key

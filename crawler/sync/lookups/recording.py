@@ -11,7 +11,11 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 
 from crawler.state.digests import digest
+from crawler.state.snapshot import Snapshot
 from crawler.sync.lookups.view import ExportView
+from crawler.sync.place import SiteMap
+from crawler.sync.select import included_ids
+from crawler.tasks import compute
 
 T = TypeVar("T")
 
@@ -46,6 +50,8 @@ AUTHORS = _lookup("authors", ExportView.authors)
 LINEAGE = _lookup("above", ExportView.lineage)
 PARENT_PAGE = _lookup("parent", ExportView.parent_page)
 GUARDS = _lookup("guards", ExportView.guards)
+SPACE_OF = _lookup("in", ExportView.space_of)
+IS_OPEN = _lookup("open", ExportView.is_open)
 BODY = _lookup("body", ExportView.body)
 IS_WITHHELD = _lookup("withheld", ExportView.is_withheld)
 WITHHELD_ID = _lookup("withheld-title", ExportView.withheld_id)
@@ -90,6 +96,34 @@ class Dependencies:
         """The lookups, and the digest of their answers."""
         lookups = tuple(sorted(self._digests))
         return lookups, digest([self._digests[lookup] for lookup in lookups])
+
+
+async def prepare_replay(site_map: SiteMap, previous: Snapshot, *, may_assume: bool) -> None:
+    """Find out what the recorded lookups need to know of other spaces.
+
+    With `may_assume`, a space that lent its text last time counts as open until a page is built from it.
+    """
+    prefix, others, spaces = f"{IS_OPEN.name}:", site_map.other_spaces, site_map.open_spaces
+    keys: set[str] = set()
+    included: set[str] = set()
+
+    def collect() -> None:
+        for record in previous.pages.values():
+            if asked := {each[len(prefix) :] for each in record.sync.questions if each.startswith(prefix)}:
+                keys.update(asked)
+                included.update(included_ids(record))
+
+    if spaces is None:
+        return
+    await compute(collect)
+    # As within a space, a page that fails must not keep the text of one that is withheld by now.
+    if others and site_map.selection.excludes_restricted:
+        site_map.selection.banned_ids.update(filter(others.is_withheld, included))
+    if may_assume:
+        pages = (site_map.members.get(key) or (others.page(key) if others else None) for key in included)
+        spaces.assumed.update(page.space.key for page in pages if page)
+    else:
+        await spaces.ask(keys, site_map)
 
 
 class Replay:

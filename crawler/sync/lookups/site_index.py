@@ -1,4 +1,4 @@
-"""What the pages of one space may learn of a whole site's other spaces: enough for a link, and no text."""
+"""What the pages of one space may learn of a whole site's other spaces: enough for a link or an include."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -20,6 +20,8 @@ class FarPage(NamedTuple):
     space: Space
     path: str
     labels: tuple[str, ...]
+    lends_text: bool
+    body_digest: str
 
 
 class IndexedPage(Value, frozen=True, array_like=True):
@@ -37,6 +39,10 @@ class IndexedPage(Value, frozen=True, array_like=True):
     """Id, name, media type, size, media id and path."""
     is_targeted: bool
     fragments: str | None
+    version: int
+    body_digest: str
+    lends_text: bool
+    """It is kept up to date, and no restriction lies on the way to it."""
 
 
 def _indexed_pages(outcomes: "Outcomes") -> Iterator[tuple[Node, IndexedPage]]:
@@ -48,8 +54,9 @@ def _indexed_pages(outcomes: "Outcomes") -> Iterator[tuple[Node, IndexedPage]]:
                 (f.id, f.name, f.media_type, f.size, f.file_id, f.path) for f in outcomes.files(key)
             )
             fragments = record.sync.fragments if (record := outcomes.record(key)) else None
-            rest = (files, member.role == "targeted", fragments)
-            yield node, IndexedPage(member.space.id, node.kind, node.title, path, *state, *rest)
+            text = (node.version, outcomes.body_digest(key), member.lends_text and not member.guards)
+            facts = (*state, files, member.role == "targeted", fragments, *text)
+            yield node, IndexedPage(member.space.id, node.kind, node.title, path, *facts)
 
 
 class SiteIndex:
@@ -139,8 +146,8 @@ class OtherSpaces:
         self._index = index
         self._own_id = own_id
 
-    def page(self, page_id: str) -> FarPage | None:
-        if (page := self._index.read(page_id, self._own_id)) is None:
+    def page(self, page_id: str, *, for_content: bool = False) -> FarPage | None:
+        if (page := self._index.read(page_id, self._own_id, for_content=for_content)) is None:
             return None
         node = Node(
             page_id,
@@ -149,10 +156,13 @@ class OtherSpaces:
             page.space_id,
             page.parent_id,
             status=page.status,
+            version=page.version,
+            live=bool(page.body_digest),
             created_at=page.created_at,
             modified_at=page.modified_at,
         )
-        return FarPage(node, self._index.spaces[page.space_id], self._from_here(page, page.path), page.labels)
+        space, path = self._index.spaces[page.space_id], self._from_here(page, page.path)
+        return FarPage(node, space, path, page.labels, page.lends_text, page.body_digest)
 
     def titled(self, title_key: str) -> list[str]:
         return sorted(self._index.by_title.get(hash(title_key), "").split())

@@ -141,8 +141,17 @@ class ExportView:
         return self._fragments(entries).find(anchor, unquote(guess), page.title)
 
     def info(self, page_id: str) -> PageInfo | None:
+        if far := self._far(page_id):
+            return _far_info(far, "", with_modified=True)
         member = self._member(page_id)
         return page_info(member, self._outcomes.node(page_id), "") if member else None
+
+    def space_of(self, page_id: str) -> str | None:
+        page = self._far(page_id) or self._member(page_id)
+        return page.space.key if page else None
+
+    def is_open(self, space_key: str) -> bool:
+        return space_key in (self._site_map.open_spaces or ())
 
     def unexported_id(self, space_key: str, title_key: str) -> str | None:
         """The id of a page with this title but no file; empty if none is listed, None without a listing."""
@@ -204,12 +213,7 @@ class ExportView:
             if (path := self._outcomes.link_path(key))
         ]
         pages += (
-            page_info(
-                Member(far.node, far.space, (), labels=far.labels),
-                far.node,
-                far.path,
-                with_modified=with_modified,
-            )
+            _far_info(far, far.path, with_modified=with_modified)
             for far in filter(None, map(self._far, self._others.labelled(label) if self._others else ()))
         )
         return sorted(pages, key=lambda page: (page.title.casefold(), page.id))
@@ -242,12 +246,16 @@ class ExportView:
 
     def guards(self, page_id: str) -> tuple[str, ...] | None:
         """None for a page that lends its text to no other."""
+        if far := self._far(page_id, for_content=True):
+            open_spaces = self._site_map.open_spaces
+            return () if far.lends_text and open_spaces and page_id not in open_spaces.closed_pages else None
         member = self._member(page_id)
         return member.guards if member and (member.lends_text or self._pinned_lend_text) else None
 
     def body(self, page_id: str) -> tuple[int, str] | None:
         if page_id not in self._members:
-            return None
+            far = self._far(page_id, for_content=True)
+            return (far.node.version, far.body_digest) if far else None
         return self._outcomes.node(page_id).version, self._outcomes.body_digest(page_id)
 
     def _member(self, node_id: str) -> Member | None:
@@ -268,8 +276,9 @@ class ExportView:
         """A list of its pages cannot be made here, and must not pass for an empty one."""
         return bool(self._others and fold(key) not in self._spaces and self._others.space(key))
 
-    def _far(self, page_id: str) -> FarPage | None:
-        return self._others.page(page_id) if self._others and page_id not in self._members else None
+    def _far(self, page_id: str, *, for_content: bool = False) -> FarPage | None:
+        others = None if page_id in self._members else self._others
+        return others.page(page_id, for_content=for_content) if others else None
 
 
 def branches(
@@ -301,6 +310,11 @@ def page_info(member: Member, node: Node, href: str, *, with_modified: bool = Tr
         created_at=node.created_at,
         modified_at=node.modified_at if with_modified else "",
     )
+
+
+def _far_info(far: FarPage, href: str, *, with_modified: bool) -> PageInfo:
+    member = Member(far.node, far.space, (), labels=far.labels)
+    return page_info(member, far.node, href, with_modified=with_modified)
 
 
 def file_infos(files: Sequence[FileRecord]) -> list[FileInfo]:

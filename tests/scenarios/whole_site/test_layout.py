@@ -6,7 +6,7 @@ import pytest
 from crawler.api import verify
 from crawler.errors import FolderError, SettingsError
 from tests.scenarios.harness import Exporter, in_memory
-from tests.simulator import bodies
+from tests.simulator import Group, bodies
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,8 @@ async def test_each_space_has_a_folder_and_links_between_them_are_local(wiki, ex
 
 
 @in_memory
-async def test_no_text_crosses_between_spaces_but_lists_do(wiki, export, company):
+async def test_no_text_leaves_a_closed_space_but_lists_do(wiki, export, company):
+    wiki.permit(company.ops, [Group("board")])
     blocks = [bodies.include(company.runbook), bodies.macro("contentbylabel", cql='label = "howto"')]
     blocks += [bodies.macro("recently-updated", spaces="OPS"), bodies.macro("listlabels", spaceKey="OPS")]
     page = wiki.add_page("Overview", blocks, space=company.eng)
