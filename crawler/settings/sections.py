@@ -97,7 +97,7 @@ class ConfluenceSettings(Section):
 
 class CrawlSettings(Section):
     mode: Annotated[Literal["updates", "recent", "full"], ANY_CASE] = Field(
-        default="updates", description="List all and fetch what changed, ask for recent changes, or fetch all"
+        default="updates", description="How much to ask of the site"
     )
     recent_minutes: Whole = Field(
         default=60, ge=0, description="A `recent` run lists everything if the last listing is older"

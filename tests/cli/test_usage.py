@@ -50,7 +50,7 @@ def test_the_manual_lists_every_flag():
         (["--token=hunter2"], "set CONFLUENCE_TOKEN"),
         (["--rate-limit", "5"], "set CRAWLER_RATE_LIMIT_RPM"),
         (["--dryrun"], "--dry-run"),
-        (["--mode", "fast"], "'updates', 'full'"),
+        (["--mode", "fast"], "'recent', 'full'"),
         (["--space", ""], "--space is empty"),
         (["--output", ""], "--output is empty"),
         (["-q", "-v"], "not both"),

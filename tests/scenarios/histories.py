@@ -20,7 +20,7 @@ SEEDS = range(int(FIRST), int(LAST) + 1) if FIRST else range(int(LAST))
 each_history = pytest.mark.parametrize(("seed", "flavour"), [(seed, FLAVOURS[seed % 2]) for seed in SEEDS])
 
 PROFILES = ["flat", "tree", "mkdocs", "obsidian"]
-OUTPUT = {"profile": PROFILES, "names": ["ids", "titles"], "redirects": [False, True]}
+OUTPUT = {"names": ["ids", "titles"], "redirects": [False, True]}
 ROUTES = ["comments", "attachments", "download", "labels", "users", "search", "pages", "restriction"]
 ROUTES += ["bulk-files", "bulk-comments"]
 FILTERS = [
@@ -130,7 +130,7 @@ class History:
             site.page_url(guide): lambda page: guide in [page, *wiki.ancestors(page)],
         }
 
-    async def unfold(self, choices):
+    async def unfold(self, choices, profiles=PROFILES):
         """Change the site, and follow it with one of these choices of targets, again and again."""
         rng, wiki, export = self.rng, self.site.wiki, self.export
         settled = True
@@ -141,7 +141,7 @@ class History:
                 await self._forget(rng.choice(["ENG", "OPS"]))
             targets = rng.choice(choices)
             before = holdings(wiki, export) if settled else {}
-            settled = await troubled_run(self.site, export, rng, targets, self._options())
+            settled = await troubled_run(self.site, export, rng, targets, self._options(profiles))
             found = await verify(export.root)
             assert not found.damage and not found.strays, found
             after = holdings(wiki, export) if settled else {}
@@ -158,12 +158,16 @@ class History:
     def _filters(self):
         return [*FILTERS, {"exclude_pages": [self.snippet.id]}]
 
-    def _options(self):
+    def _options(self, profiles):
         rng = self.rng
         options = {
             key: value for each in self._filters() if rng.random() < 0.2 for key, value in each.items()
         }
-        output = {key: rng.choice(values) for key, values in OUTPUT.items() if rng.random() < 0.2}
+        output = {
+            key: rng.choice(values)
+            for key, values in (OUTPUT | {"profile": profiles}).items()
+            if rng.random() < 0.2
+        }
         if scope := some_scope(self.site.wiki, rng):
             options, output = (options, output) if rng.random() < 0.2 else ({}, {})
         return options | scope | {"output": output, "allow_mass_delete": True}

@@ -156,4 +156,5 @@ def test_any_titles_give_legal_distinct_short_paths(profile):
     parts = {part for path in found for part in path.split("/")}
     assert all(len(part.encode()) <= 255 and not is_device_name(part.removesuffix(".md")) for part in parts)
     assert not any("eng/attachments/" in path[:21] for path in found)
-    assert profile == "flat" or sum(path.startswith(f"{layout.root}eng/blog/") for path in found) >= 10
+    posts = sum(path.startswith(f"{layout.root}eng/blog/") for path in found)
+    assert profile in ("flat", "azure-wiki") or posts >= 10

@@ -89,7 +89,11 @@ def test_every_key_of_confluence2md(monkeypatch):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        (".env", "A=b\n\n\nCRAWLER_MODE=hunter2\n", "CRAWLER_MODE (.env line 4) must be updates or full"),
+        (
+            ".env",
+            "A=b\n\n\nCRAWLER_MODE=hunter2\n",
+            "CRAWLER_MODE (.env line 4) must be updates, recent or full",
+        ),
         (
             ".env",
             "\nCONFLUENCE_TOKEN='hunter2\n",
@@ -99,7 +103,7 @@ def test_every_key_of_confluence2md(monkeypatch):
         (".env", "$env:CONFLUENCE_TOKEN='hunter2'\n", ".env line 1 cannot be read"),
         (".env", 'CRAWLER_OUTPUT_DIR="C:\\temp"\n', "put a backslash in single quotes"),
         (".env", "CONFLUENCE_TOKEN=hunter2".encode("utf-16"), "save it with the encoding UTF-8"),
-        ("c.yaml", "crawl:\n  mode: hunter2\n", "crawl.mode (c.yaml line 2) must be updates or full"),
+        ("c.yaml", "crawl:\n  mode: hunter2\n", "crawl.mode (c.yaml line 2) must be updates, recent or full"),
         (
             "c.yaml",
             "crawl:\n  seed:\n",

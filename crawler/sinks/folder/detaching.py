@@ -50,6 +50,11 @@ def detach_folder(root: Path, crawl: CrawlSettings, on_listed: Callable[[Detachm
             parts = _read_parts(disk)
             profile = profile_named(parts[0][1].profile if parts else "")
             _require_room(disk, profile)
+            if not crawl.dry_run and any(page.source for _, each in parts for page in each.pages.values()):
+                raise SettingsError(
+                    f"{root} is a backup, and its sources could not be read without its manifest. "
+                    f"Make a site from it, with `{root}/ --profile mkdocs -o wiki`, and detach that."
+                )
             found = tuple(each for part in parts for each in leftovers(*part, profile))
             result = Detachment(str(disk.root), crawl.dry_run, not parts, found, _copies(disk))
             on_listed(result)

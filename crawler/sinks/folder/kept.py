@@ -38,7 +38,7 @@ def kept_spaces(disk: Disk, state: FolderState) -> dict[str, KeptSpace]:
 
 
 def with_earlier_comments(disk: Disk, page: KeptPage, old: PageRecord) -> KeptPage:
-    """For a page whose comments could not be read this time."""
+    """For a page whose comments were not read this time."""
     if sha256(content := disk.read(kept.page_path(old.id)) or b"") != old.source:
         return page
     earlier = kept.decode_page(content)

@@ -148,7 +148,12 @@ class FolderSink(Sink):
     async def _put_source(self, page: BuiltPage, source: KeptPage) -> str:
         """Returns its hash."""
         old = self._state.pages.get(source.id)
-        if old and source.comments is None and "comments" in page.record.sync.pending:
+        sync = page.record.sync
+        if (
+            old
+            and source.comments is None
+            and ("comments" in sync.pending or sync.options == old.sync.options)
+        ):
             source = await run_sync(with_earlier_comments, self._disk, source, old)
         entry = SourceSaved(source.id, sha256(content := encode_page(source)))
         if not old or old.source != entry.sha256 or entry.path in self._state.damaged:
