@@ -13,11 +13,16 @@ from crawler.model import ListedSpace
 from crawler.result import Check, Detachment, ExportResult, Verification
 from crawler.runs import IN_THE_CLEAR, Targets, locked_folder, open_run, split_targets
 from crawler.settings import Settings
+from crawler.sinks.folder.disk import Disk, explained
+from crawler.sinks.folder.manifest import read_manifest
 from crawler.sinks.folder.opening import remembered_profile
+from crawler.sinks.folder.profiles import chosen_profile, profile_named
 from crawler.sinks.folder.store import folder_store
-from crawler.sinks.folder.verification import require_export, verify_export
+from crawler.sinks.folder.verification import is_export, require_export, verify_export
+from crawler.state.records import Manifest, page_target, space_target
 from crawler.state.snapshot import Snapshot
 from crawler.sync.discover.explorer import Explorer
+from crawler.sync.memory import Memory
 from crawler.sync.parts import is_excluded
 from crawler.sync.report import Reporter
 from crawler.sync.targets import Request, is_url, read_targets, resolve_targets, site_url
@@ -71,13 +76,17 @@ async def validate(targets: Targets | None = None, *, settings: Settings) -> lis
             checks = [Check("sign in", "ok", source.site) if is_site else Check("read the export", "ok")]
             if request.in_the_clear:
                 checks.append(Check("encryption", "untested", IN_THE_CLEAR))
+            memory = await run_sync(_memory_of_output, settings, request.whole_site)
             explorer = Explorer(source, settings.crawl)
             found = await resolve_targets(request, explorer, Snapshot(), run.reporter, with_listings=False)
             ids = [*(s.id for s in found.spaces), *(node.space_id for node in (*found.roots, *found.seeds))]
-            spaces = None
+            keys = [*(page_target(root.id) for root in found.roots[:1]), *map(space_target, ids[:1])]
+            applied, spaces = memory.settings(memory.values(keys)), None
+            if memory.applied:
+                checks.append(Check("remembered", "ok", ", ".join(memory.applied)))
             if not ids:
                 spaces = [
-                    each for each in await source.spaces() if not is_excluded(each.space, settings.crawl)
+                    each for each in await source.spaces() if not is_excluded(each.space, applied.crawl)
                 ]
                 checks.append(Check("list spaces", "ok", f"{len(spaces):,} to export; the first is tried"))
                 ids = [each.space.id for each in spaces[:1]]
@@ -87,10 +96,20 @@ async def validate(targets: Targets | None = None, *, settings: Settings) -> lis
                 checks.extend(await source.check_permissions(space))
             can_list = all(check.outcome == "ok" for check in checks if check.name == "list pages")
             if is_site and can_list:
-                checks.extend(await sample_run(source, request, settings, spaces))
+                checks.extend(await sample_run(source, request, applied, spaces))
             return checks
 
     return await as_guest(check)
+
+
+def _memory_of_output(settings: Settings, whole_site: bool) -> Memory:
+    """Blocking. It takes no lock, since an export may be running."""
+    with explained(settings.output.dir):
+        held = read_manifest(settings.output.dir) if is_export(Disk(settings.output.dir)) else None
+    held = held or Manifest()
+    publishes = chosen_profile(settings, profile_named(held.profile)).publishes
+    is_site_folder = whole_site or held.directories is not None
+    return Memory(held.remembered or {}, settings, publishes=publishes, is_site_folder=is_site_folder)
 
 
 async def detach(*, settings: Settings, on_listed: Callable[[Detachment], None]) -> Detachment:

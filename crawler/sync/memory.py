@@ -7,7 +7,6 @@ from typing import Any
 from crawler.errors import SettingsError
 from crawler.settings import Settings
 from crawler.settings.remembered import DEFAULTS, given_values, with_values
-from crawler.sinks.protocol import Store
 from crawler.state.records import ALL_TARGET, ARCHIVED, EXCLUDE_RESTRICTED, LOST_TARGETS, Remembered
 
 Values = Mapping[str, Any]
@@ -15,16 +14,18 @@ Values = Mapping[str, Any]
 
 
 class Memory:
-    def __init__(self, stored: Remembered, settings: Settings, store: Store) -> None:
+    def __init__(
+        self, stored: Remembered, settings: Settings, *, publishes: bool, is_site_folder: bool
+    ) -> None:
         self.by_target = dict(stored)
         self.given = given_values(settings)
         self.applied: dict[str, None] = {}
         """As `NAME=value`: what holds in this run without being given."""
         self._settings = settings
-        self._publishes = store.publishes
-        self._defaults = {EXCLUDE_RESTRICTED: True} if store.publishes else {}
-        if store.whole_site and not store.style(None).standalone:
-            self._defaults[ARCHIVED] = not store.publishes
+        self._publishes = publishes
+        self._defaults = {EXCLUDE_RESTRICTED: True} if publishes else {}
+        if is_site_folder:
+            self._defaults[ARCHIVED] = not publishes
         is_careful = any(values.get(EXCLUDE_RESTRICTED) for values in stored.values())
         self._for_new_targets = {EXCLUDE_RESTRICTED: True} if is_careful else {}
         self._made: dict[str, Settings] = {}

@@ -32,7 +32,10 @@ from crawler.tasks import compute
 async def sync(run: Run, store: Store) -> ExportResult:
     """Bring the store in step with the source. Trouble in one part is in the result, and stops no other."""
     reporter, totals = run.reporter, Totals(store.location, run.settings.crawl)
-    memory = Memory(await store.remembered(), run.settings, store)
+    is_site_folder = store.whole_site and not store.style(None).standalone
+    memory = Memory(
+        await store.remembered(), run.settings, publishes=store.publishes, is_site_folder=is_site_folder
+    )
     scope = await open_scope(run.source, run.request, run.settings, store, memory)
     totals.mode, totals.mode_note = scope.mode, scope.note
     groups = await choose_parts(structs.replace(run, recalled=scope.recalled), store, memory, scope, totals)

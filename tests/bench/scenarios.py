@@ -8,12 +8,12 @@ from tests.simulator import FLAVOURS, standard_space
 from . import rival, wikis
 from .budgets import requests
 from .conversion import conversion
-from .export_zips import export_zip
+from .export_zips import export_zip, kept_sources
 from .html_exports import html_export
 from .page_history import history
 from .remote import remote_site
 from .runs import Figure, run_command, run_library
-from .service import one_client
+from .service import one_client, recent
 from .streams import stream
 from .whole_site import million, whole_site
 
@@ -134,10 +134,12 @@ SCENARIOS = {
         extremes,
         repeated,
         export_zip,
+        kept_sources,
         html_export,
         history,
         stream,
         one_client,
+        recent,
         whole_site,
         million,
         # Last, as it makes this process grow, and a child's peak memory is never below its parent's.

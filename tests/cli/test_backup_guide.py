@@ -19,7 +19,7 @@ __all__ = ["git_without_settings"]
 GUIDE = (Path(__file__).parents[2] / "docs" / "backup.md").read_text(encoding="utf-8")
 SETTINGS, *BLOCKS = re.findall(r"```\w+\n(.*?)```", GUIDE, re.DOTALL)
 # Unpacking fails if the guide gains a command that no test runs.
-FIRST_RUN, CRON, LOG, RESTORE, VERSIONS = BLOCKS
+FIRST_RUN, CRON, LOG, RESTORE, VERSIONS, MAKE_SITE = BLOCKS
 FORGET, MASS_DELETE = re.findall(r"`(confluence-crawler [^`]+)`", GUIDE)
 NIGHT, WEEK = (line.partition(" && ")[2] for line in CRON.splitlines())
 
@@ -98,6 +98,7 @@ def test_a_deleted_page_is_found_and_comes_back_as_of_a_date(wiki, follow, git, 
     restored = files_in(Path("restored"))
     assert b"The February price." in restored.pop(f"ops/pricing_{page.id}.md")
     assert restored.pop(f"ops/attachments/{page.id}_list.txt") == b"The February list."
+    assert b"The February price." in restored.pop(f"ops/sources/{page.id}.txt")
     assert not restored
 
     *_, second, first = follow(VERSIONS).splitlines()
@@ -106,6 +107,16 @@ def test_a_deleted_page_is_found_and_comes_back_as_of_a_date(wiki, follow, git, 
     assert "The first price." in Path(f"restored/ops/pricing_{page.id}.md").read_text()
     assert follow(NIGHT) == ""
     git.assert_sound()
+
+
+def test_a_site_is_made_from_it_with_no_confluence(site, follow, tmp_path, monkeypatch):
+    follow(NIGHT)
+    for name in site.env():
+        monkeypatch.delenv(name, raising=False)
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(elsewhere)
+    follow(MAKE_SITE)
+    assert any(b"The February price." in text for text in files_in(elsewhere / "site/docs").values())
 
 
 def test_the_ways_out_of_a_night_that_sends_mail(wiki, follow, git, page):

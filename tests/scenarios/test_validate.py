@@ -61,3 +61,14 @@ async def test_an_oauth_token_is_told_its_points(site, export):
         points.clear()
         await export()
         assert int(estimate.replace(",", "")) == pytest.approx(site.count() + sum(points), rel=0.1)
+
+
+async def test_it_applies_what_the_folder_remembers(wiki, site, export):
+    left_out = wiki.add_page("Old plans")
+    for number in range(3):
+        wiki.add_page(f"Plan {number}", parent=left_out)
+    wiki.add_page("Guide")
+    await export(exclude_pages=[left_out.id])
+    checks = await validate(settings=settings_for(site, output={"dir": export.root}))
+    details = {check.name: check.detail for check in checks}
+    assert "CRAWLER_EXCLUDE_PAGES" in details["remembered"] and details["size"].startswith("1 page")
