@@ -10,6 +10,7 @@ from crawler.hrefs import from_top
 from crawler.sinks.folder.disk import sha256
 from crawler.sinks.folder.manifest import MANIFEST
 from crawler.sinks.folder.profiles import GIT_ATTRIBUTES, PROFILES, ROOTS
+from crawler.state.kept import page_path
 
 ReadFile = Callable[[str], bytes | None]
 # Each new page has a commit of its own, so a first export need not name them all again.
@@ -37,6 +38,7 @@ class _Page(Struct, frozen=True, gc=False):
     status: str = ""
     labels: tuple[str, ...] = ()
     restriction: str = ""
+    source: str = ""
     comment_count: int = 0
     files: tuple[_File, ...] = ()
     sync: _Sync = _Sync()
@@ -128,4 +130,6 @@ def _named(manifest: _Manifest, directory: str) -> Iterator[tuple[str, str, str]
     yield from ((directory + path, digest, "") for path, digest in manifest.generated.items())
     for page_id, page in manifest.pages.items():
         yield directory + page.local_path, page.sha256, page_id
+        if page.source:
+            yield directory + page_path(page_id), page.source, ""
         yield from ((from_top(directory, file.path), file.sha256, "") for file in page.files if file.path)

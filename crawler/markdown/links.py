@@ -14,6 +14,7 @@ from crawler.markdown import tree
 from crawler.markdown.characters import well_formed
 from crawler.markdown.dialect import Dialect
 from crawler.markdown.resolver import FileRef, Link, PageRef, Resolver
+from crawler.markdown.tidying import single_spaced
 from crawler.markdown.tree import Anchor, Href, Image, Media, Node, Target, Text, plain_text
 
 # Cloud numbers a repeated heading "Notes.1". After a digit, it is more likely part of "Version 2.1".
@@ -129,6 +130,7 @@ class Outline:
         """Names the headings. They need no names in a body that nothing can be `linked` to."""
         places = [self.title, *self.places] if self.title else self.places
         for place in places:
+            place.heading.children = single_spaced(place.heading.children)
             place.text = plain_text(place.heading.children).strip()
         if not linked and all(self._dialect.names_heading(place.text) for place in places):
             return

@@ -111,3 +111,16 @@ def _opening_label(blocks: Sequence[Node]) -> str:
 
 def _bare(title: str) -> str:
     return title.casefold().strip(" \xa0:!.：！")
+
+
+def single_spaced(nodes: Sequence[Node]) -> list[Node]:
+    """Where two runs of text meet with a space each, one is written. A heading's id must count only that."""
+    tidied, follows_space = [], False
+    for node in nodes:
+        is_prose = type(node) is Text and not node.style & tree.CODE
+        if type(node) is Text and is_prose and follows_space:
+            node = replace(node, text=node.text.lstrip(" "))
+        if not isinstance(node, tree.Span) or node.text:
+            follows_space = is_prose and type(node) is Text and node.text.endswith(" ")
+        tidied.append(node)
+    return tidied

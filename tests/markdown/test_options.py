@@ -49,3 +49,8 @@ def test_files_that_the_body_never_shows_are_listed_under_it():
 def test_an_old_version_takes_no_text_from_other_pages():
     page = render(macro("include", _="Shared"), options=Options(includes_as_links=True))
     assert page.text == "# Guide\n\n*(include macro: content of [Shared](shared_6.md))*\n"
+
+
+def test_a_link_reaches_a_heading_whose_styled_part_ends_in_a_space():
+    body = '<ac:structured-macro ac:name="toc"/><h2><strong>Step 2: </strong> Place it</h2>'
+    assert "(#step-2-place-it)" in to_markdown(body, format="storage")

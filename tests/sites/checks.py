@@ -39,7 +39,9 @@ def missing_words(site, paths, words):
     for key, path in paths.items():
         file = built_file(site, path)
         # Docusaurus shows the home page of a single space at the top.
-        html = (file if file.exists() else site / "index.html").read_text(encoding="utf-8")
+        if not file.exists() or b'http-equiv="refresh"' in file.read_bytes():
+            file = site / "index.html"
+        html = file.read_text(encoding="utf-8")
         text = Html(re.search(r'(?s)<(article|main role="main").*</(article|main)>', html)[0]).text
         if lost := {word for word in words[key] if word not in text}:
             missing[path] = lost

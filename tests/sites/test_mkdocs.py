@@ -56,7 +56,7 @@ async def test_the_site_survives_the_users_settings(folder, edit, detached):
         r'Last edited by &lt;i&gt;Editor&lt;/i&gt; on <time datetime="2023-01-\d\d">\d+ January', page
     )
     assert "Operations" in page and "md-status" not in page
-    assert ("Overview" in page) == (edit == "readthedocs")
+    assert "Overview" not in page
     assert not re.search(r'<(?:link|script)[^>]*(?:href|src)="(?:https?:)?//', page)
     assert not any("<b>R" in path.read_text() for path in site.rglob("*.html"))
     assert [path.read_text() for path in site.glob("attachments/*.md*")] == ["[broken](nowhere.md)"]

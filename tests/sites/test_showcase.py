@@ -35,6 +35,8 @@ def edit_by_hand(root, generator):
     with (root / "docs/track/release-checklist.md").open("a") as page:
         page.write("\nEdited by hand.\n")
     (root / "docs/track/gallery/obsolete.md").unlink()
+    for page in root.glob("docs/**/*.md"):
+        page.write_bytes(re.sub(rb"(?m)^.*obsolete\.md.*\n", b"", page.read_bytes()))
     if generator != "docusaurus":
         settings = (root / "mkdocs.yml").read_text().replace("Obsolete", "By hand")
         (root / "mkdocs.yml").write_text(settings.replace("obsolete.md", "by-hand.md"))
