@@ -3,11 +3,18 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator, Iterable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    ExitStack,
+    asynccontextmanager,
+    nullcontext,
+)
 from dataclasses import dataclass, field
 from functools import partial
+from importlib import import_module
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 from weakref import WeakValueDictionary
 
 import anyio
@@ -26,9 +33,6 @@ from crawler.sinks.folder.opening import holding, remembered_profile
 from crawler.sinks.folder.profiles import chosen_profile
 from crawler.sinks.folder.store import folder_store
 from crawler.sinks.stream.iterator import Channel, PageStream
-from crawler.sinks.stream.pages import Downloads, PageMaker
-from crawler.sinks.stream.sink import Delivery, StreamStore
-from crawler.sinks.stream.state import StreamState, open_state
 from crawler.sources.confluence import Connection
 from crawler.sources.protocol import Source
 from crawler.sync.discover.copies import agree_on_site
@@ -36,6 +40,9 @@ from crawler.sync.parts import Run
 from crawler.sync.run import sync, sync_one_page
 from crawler.sync.targets import Request, is_url, read_page_ids, read_page_request, site_url
 from crawler.tasks import as_guest, task_group
+
+if TYPE_CHECKING:
+    from crawler.sinks.stream.state import StreamState
 
 __all__ = ["Confluence", "export_space", "fetch_page", "stream_pages"]
 
@@ -133,12 +140,15 @@ class Confluence:
             path = None if state is None else _path(state, "state", "index.state")
             if ids is not None and path is None:
                 raise SettingsError("`only` needs a `state`. For one page with no state, call fetch_page.")
-            opening = holding(partial(open_state, path, dry_run=settings.crawl.dry_run))
+            opening = holding(partial(_open_state, path, dry_run=settings.crawl.dry_run))
             async with (
                 self._turn_at(path, channel.entered_by) if path else nullcontext(),
                 self._open_run(targets, settings, opening, on_event, ids) as (run, held),
                 task_group() as downloads,
             ):
+                from crawler.sinks.stream.pages import Downloads, PageMaker
+                from crawler.sinks.stream.sink import Delivery, StreamStore
+
                 await _bind(held, run.source)
                 channel.opened.set()
                 maker = PageMaker(run.source.site, Downloads(run.source.download, downloads).chunks)
@@ -164,8 +174,11 @@ class Confluence:
         async def fetch() -> Page:
             settings = _for_readers(await self._settings())
             request = read_page_request(url_or_id, settings)
-            no_state = holding(partial(open_state, None, dry_run=False))
+            no_state = holding(partial(_open_state, None, dry_run=False))
             async with self._open_run(request, settings, no_state, on_event) as (run, nothing):
+                from crawler.sinks.stream.pages import PageMaker
+                from crawler.sinks.stream.sink import Delivery, StreamStore
+
                 store = StreamStore(
                     Delivery(keep, nothing), PageMaker(run.source.site), whole_site=False, everything=True
                 )
@@ -317,7 +330,15 @@ def _path(given: object, name: str, example: str) -> Path:
     return Path(text)
 
 
-async def _bind(state: StreamState, source: Source) -> None:
+def _open_state(path: Path | None, held: ExitStack, *, dry_run: bool) -> "StreamState":
+    """Blocking. It also loads the stream's code and SQLite, which an export to a folder does without."""
+    import_module("crawler.sinks.stream.sink")
+    from crawler.sinks.stream.state import open_state
+
+    return open_state(path, held, dry_run=dry_run)
+
+
+async def _bind(state: "StreamState", source: Source) -> None:
     try:
         held = await agree_on_site(source, state.site, state.spaces, f"The state {state.name}", _OWN_STATE)
     except SettingsError as error:

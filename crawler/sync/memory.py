@@ -5,9 +5,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from crawler.errors import SettingsError
+from crawler.model import Space
 from crawler.settings import Settings
 from crawler.settings.remembered import DEFAULTS, given_values, with_values
-from crawler.state.records import ALL_TARGET, ARCHIVED, EXCLUDE_RESTRICTED, LOST_TARGETS, Remembered
+from crawler.settings.sections import CrawlSettings
+from crawler.state.records import (
+    ALL_TARGET,
+    ARCHIVED,
+    EXCLUDE_RESTRICTED,
+    LOST_TARGETS,
+    Remembered,
+    space_target,
+)
 
 Values = Mapping[str, Any]
 """Settings by the name of their variable."""
@@ -53,6 +62,11 @@ class Memory:
                 "Make the site in another folder, from this one; or set CRAWLER_KEEP_SOURCES=false."
             )
         return self._made[key]
+
+    def crawl_in(self, space: Space) -> CrawlSettings:
+        """Where only pages of a space were chosen, it has no settings of its own, so any target's serve."""
+        keys = [space_target(space.id), ALL_TARGET, *self.by_target]
+        return self.settings({**self.held(keys), **self.given}).crawl
 
     def note(self, targets: Iterable[str], values: Values, *, inside: Iterable[str] = ()) -> None:
         """Remember the values of these targets. What was given also changes the targets `inside` them."""

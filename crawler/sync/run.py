@@ -37,6 +37,7 @@ async def sync(run: Run, store: Store) -> ExportResult:
         await store.remembered(), run.settings, publishes=store.publishes, is_site_folder=is_site_folder
     )
     scope = await open_scope(run.source, run.request, run.settings, store, memory)
+    reporter.report(failures=scope.failures)
     totals.mode, totals.mode_note = scope.mode, scope.note
     groups = await choose_parts(structs.replace(run, recalled=scope.recalled), store, memory, scope, totals)
     for parts in groups:

@@ -19,10 +19,9 @@ from crawler.hrefs import from_top
 from crawler.items import Failed, Readers
 from crawler.model import Space
 from crawler.result import Problem, SpaceNote
-from crawler.settings.sections import CrawlSettings
 from crawler.sinks.protocol import Store, Style
 from crawler.sources.protocol import Facts
-from crawler.state.records import CRAWL_TARGET, FileRecord, page_target, space_target
+from crawler.state.records import CRAWL_TARGET, FileRecord, page_target
 from crawler.state.snapshot import Snapshot
 from crawler.sync.commit import listings
 from crawler.sync.file_filter import skip_reason
@@ -68,7 +67,7 @@ class Schedule:
         self._map_part = map_part
         self._held = {space.id: space for space in store.spaces}
         self._index = SiteIndex()
-        self._open_spaces = None if store.style(None).standalone else OpenSpaces(run.source, self._crawl_of)
+        self._open_spaces = None if store.style(None).standalone else OpenSpaces(run.source, memory.crawl_in)
         self._only_part: MappedPart | None = None
         self._to_build: deque[_PackedSpace] = deque()
         self._to_review: deque[tuple[Part, Space]] = deque()
@@ -255,12 +254,6 @@ class Schedule:
             site_map, other_spaces=OtherSpaces(self._index, space.id), open_spaces=self._open_spaces
         )
         return MappedPart(run, space, site_map, facts, self._store.directory(space))
-
-    def _crawl_of(self, space: Space) -> CrawlSettings:
-        """A space of which only pages were chosen has no settings of its own, so any target's serve."""
-        memory = self._memory
-        keys = [space_target(space.id), *(() if self._store.whole_site else memory.by_target)]
-        return memory.settings({**memory.held(keys), **memory.given}).crawl
 
     def _failure(self, space: Space, error: CrawlerError) -> Problem:
         if isinstance(error, FolderError):

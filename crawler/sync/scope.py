@@ -7,6 +7,7 @@ from crawler.clock import now
 from crawler.errors import RequestError, SettingsError
 from crawler.model import Node, Space
 from crawler.names import fold
+from crawler.result import Problem
 from crawler.settings import Settings
 from crawler.sinks.protocol import Store
 from crawler.sources.protocol import Changes, Source
@@ -29,6 +30,10 @@ class _MustListError(Exception):
     """Says why a `recent` run becomes an `updates` run."""
 
 
+def _is_much(asked: int, held: int) -> bool:
+    return asked > max(_MOST_ASKED, held // 100)
+
+
 async def open_scope(
     source: Source, request: Request, settings: Settings, store: Store, memory: Memory
 ) -> "Scope":
@@ -44,6 +49,7 @@ class Scope:
         self.mode: str = "only" if request.only is not None else settings.crawl.mode
         self.note = ""
         """Why the mode is not the one that was asked for."""
+        self.failures: list[Problem] = []
         self.recalled: RecalledSource | None = None
         """Set if the run asks only for some pages."""
         self.passed_over: list[str] = []
@@ -67,6 +73,10 @@ class Scope:
         recalled = RecalledSource(source, self._store, await self._store.notes(OUTLINE, Outline))
         try:
             await recalled.ask(await self._recent_pages(recalled) if only is None else only)
+            for key, error in recalled.unplaced().items():
+                if only is None:
+                    raise _MustListError(f"the page {key} could not be looked up: {error}")
+                self.failures.append(Problem("page", f"Not written, since its look-up failed: {error}", key))
         except _MustListError as reason:
             self.mode, self.note = "updates", str(reason)
             log.info("Listing every page, since %s", reason)
@@ -91,16 +101,12 @@ class Scope:
             if any(outline.settings.get(key, whole) != wanted for key in keys):
                 return False
             unsettled = await recalled.unsettled(space.id)
-            if self.is_much(len(unsettled), len(outline.recorded)) or not (
+            if _is_much(len(unsettled), len(outline.recorded)) or not (
                 outline.is_listed or self.mode == "only"
             ):
                 return False
             await recalled.ask(unsettled)
         return True
-
-    @staticmethod
-    def is_much(asked: int, held: int) -> bool:
-        return asked > max(_MOST_ASKED, held // 100)
 
     async def close(self, *, is_whole: bool) -> None:
         """Set the targets' marks. If a target was not read whole, the next run must list it."""
@@ -158,7 +164,7 @@ class Scope:
             raise _MustListError(f"the site's changes were not found: {error}") from None
         self._require_fresh((mark.listed_at for mark in self._marks), changes.mark)
         ids = await self._news(changes, recalled)
-        if self.is_much(len(ids), held):
+        if _is_much(len(ids), held):
             raise _MustListError(
                 f"{len(ids):,} pages have changed, and a listing costs less than asking each"
             )

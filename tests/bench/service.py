@@ -40,7 +40,7 @@ def _spread(site, count):
 def _edit(site, ids):
     with site.wiki.just_now():
         for page in map(site.wiki.content.get, ids):
-            site.wiki.edit(page, [*page.body(), "A paragraph added later."])
+            site.wiki.edit(page, [*(page.body() if callable(page.body) else page.body), "Added later."])
 
 
 def _time_requests(site):

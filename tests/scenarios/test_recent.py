@@ -267,6 +267,9 @@ async def test_a_look_up_that_fails_removes_nothing(wiki, site, follow):
     page = wiki.find("Snippet")
     site.inject(faults.status(500), "pages", "page", "blogposts")
     assert isinstance((await follow("ENG", only=[page.id]))[page.id], Failed)
+    new = wiki.add_page("Newcomer")
+    await follow("ENG", only=[new.id])
+    assert new.id in [failure.page_id for failure in follow.result.failures]
 
 
 async def test_named_pages_that_vanish_together_meet_the_deletion_guard(wiki, export):

@@ -5,7 +5,6 @@ A web server goes by a file's ending, so such a file is published under an endin
 
 import posixpath
 import re
-from xml.parsers import expat
 
 # What browsers show as HTML or XML, what servers execute, and what generators build as a page.
 _ACTIVE_ENDING = re.compile(
@@ -54,6 +53,8 @@ def is_harmless_svg(content: bytes) -> bool:
 
     def refuse_undeclared(name: str, _: bool) -> None:
         raise ValueError(name)
+
+    from xml.parsers import expat
 
     parser = expat.ParserCreate()
     parser.SetParamEntityParsing(expat.XML_PARAM_ENTITY_PARSING_ALWAYS)  # With no handler, nothing is loaded.

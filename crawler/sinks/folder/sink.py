@@ -72,8 +72,10 @@ class FolderSink(Sink):
         self._started_at = now()
         self._edits = Edits(folder.disk, folder.state.owned, rebuild=crawl.rebuild, dry_run=crawl.dry_run)
         self._writer = FolderWriter(folder.disk, folder.journal, folder.state, folder.intact, self._edits)
+        # Not through `folder`: that cycle would keep each space's records until the collector's next round.
+        state = folder.state
         folder.journal.start = lambda: Started(
-            site, profile.name, profile.names, profile.redirects, folder.state.remembered
+            site, profile.name, profile.names, profile.redirects, state.remembered
         )
 
     async def save_file(self, page_id: str, file: FileRecord, download: Download) -> FileRecord:

@@ -101,10 +101,10 @@ class RecalledSource(Source):
             children = children_by_parent(self._nodes.values() if left else ())
             ids = {node.id for top in left for node in subtree(top, children)}
 
-    async def add_touched_spaces(self) -> None:
-        """Look up those that no run has seen."""
-        for space_id in sorted(self.touched - self._spaces.keys()):
-            await self.space_by_id(space_id)
+    def unplaced(self) -> dict[str, RequestError]:
+        """The asked pages that no run has seen and whose look-up failed. No part will speak of them."""
+        errors = {key: answer for key, answer in self._asked.items() if isinstance(answer, RequestError)}
+        return {key: errors[key] for key in sorted(errors.keys() - self.spaces_of(errors).keys())}
 
     async def _unoutlined(self, ids: Collection[str]) -> set[str]:
         """The held spaces without an outline that have one of these pages."""
@@ -174,7 +174,8 @@ class RecalledSource(Source):
         await self._site.confirm_identity()
 
     async def spaces(self) -> list[ListedSpace]:
-        await self.add_touched_spaces()
+        for space_id in sorted(self.touched):
+            await self.space_by_id(space_id)
         return [ListedSpace(space) for space in sorted(self._spaces.values(), key=lambda space: space.key)]
 
     async def space(self, key: str) -> Space:
