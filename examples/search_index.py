@@ -91,7 +91,8 @@ def find(words: list[str], user: str | None, groups: list[str]) -> list[dict[str
 
 class Service:
     def __init__(self, webhook_secret: str, search_secret: str) -> None:
-        self.site = Confluence(Settings.load())
+        # A poll then takes a few requests at any size, and lists everything once an hour.
+        self.site = Confluence(Settings.load(crawl={"mode": "recent"}))
         self.webhook_secret, self.search_secret = webhook_secret, search_secret
         self.notified: asyncio.Queue[str] = asyncio.Queue()
         self.app = web.Application()

@@ -75,7 +75,7 @@ def _facts(result: ExportResult) -> Iterator[tuple[str, str]]:
     yield "Not rendered", _tallied(result.unrendered_macros, most=4)
     links = {"unresolved": result.unresolved_links, "still to Confluence": result.site_links}
     yield "Links", ", ".join(f"{len(found):,} {what}" for what, found in links.items() if found)
-    if result.total_requests or result.survey_note:
+    if result.survey_note or (result.total_requests and result.mode != "recent"):
         yield "Method", _METHODS[result.survey] + (f" ({result.survey_note})" if result.survey_note else "")
     yield "Requests", f"{result.total_requests:,} in {duration(result.seconds)}"
 

@@ -64,5 +64,7 @@ async def test_the_service_follows_polls_and_webhooks_and_shows_each_person_thei
 
             with wiki.just_now():
                 wiki.add_page("Moss", "Grows in shade.")
+            site.clear_log()
             await service.sync()
+            assert site.count() <= 22
             assert len(await search("shade")) == 1

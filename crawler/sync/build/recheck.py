@@ -10,11 +10,17 @@ from crawler.model import Attachment, Comment, Fetched, Node
 from crawler.settings.sections import CrawlSettings
 from crawler.sources.protocol import Hints, Known, Source, Unreadable
 from crawler.state.digests import body_digest, comments_digest, digest, is_recorded
+from crawler.state.records import PageRecord
 from crawler.sync.access import Novelty, ask_chains, ask_spaces, must_confirm
 from crawler.sync.outcomes import Outcomes
 from crawler.sync.report import Reporter
 from crawler.sync.select import revise
 from crawler.sync.trees import children_by_parent, subtree
+
+
+def _saved_at(file: Attachment, record: PageRecord | None) -> str:
+    is_saved = record and any(each.id == file.id and is_recorded(file, each) for each in record.files)
+    return record.crawled_at if record and is_saved else ""
 
 
 class Recheck:
@@ -29,6 +35,7 @@ class Recheck:
         site_map = outcomes.site_map
         self._source = source
         self._previous = previous = outcomes.previous
+        self._records = previous.pages
         if crawl.keep_sources:  # Until a page's source is kept, nothing has vouched for its readers.
             self._previous = replace(previous, pages={k: p for k, p in previous.pages.items() if p.source})
         self._members = site_map.tree.members
@@ -62,7 +69,9 @@ class Recheck:
         if self._is_on and not (early and {*files} <= {*early.value}):
             known = {file.id: file for file in self._previous.files(page.id)}
             new = [file for file in files if file.id not in known or not is_recorded(file, known[file.id])]
-            times = (file.modified_at for file in new)
+            # A file that is known only from its record is no newer than that.
+            record = self._records.get(page.id)
+            times = (file.modified_at or _saved_at(file, record) for file in new)
             if new and (page.id in self._previous.pages or self._novelty.is_recent(page, times)):
                 await self._cover([(page, digest(new))])
 
