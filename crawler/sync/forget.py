@@ -10,7 +10,6 @@ from crawler.model import Space
 from crawler.result import ExportResult
 from crawler.settings import Settings
 from crawler.sinks.protocol import Store
-from crawler.sources.protocol import Hints
 from crawler.state.outline import MARKS
 from crawler.state.records import crawl_target, page_target, space_target
 from crawler.state.snapshot import Snapshot
@@ -62,7 +61,7 @@ async def forget_targets(
         store.forget_settings(outcomes.previous.targets() - done.snapshot.targets())
         done = replace(done, snapshot=after_forgetting(done.snapshot, outcomes.previous))
         async with store.open(None, reporter.folder_warning) as sink:
-            totals.add_part(outcomes, done.snapshot, await sink.commit(done), Hints(), settings)
+            totals.add_part(outcomes, done.snapshot, await sink.commit(done), settings)
     await store.finish(had_failures=False)
     return reporter.finished(totals.result())
 

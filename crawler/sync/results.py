@@ -71,7 +71,6 @@ class Totals:
         outcomes: Outcomes,
         snapshot: Snapshot,
         changes: Iterable[Change],
-        hints: Hints,
         settings: Settings,
     ) -> None:
         selection, pages = outcomes.site_map.selection, snapshot.pages
@@ -100,6 +99,8 @@ class Totals:
                 self._add_page(page, settings)
             elif not member.node.has_body and member.node.kind != "folder":
                 self._not_exported.append(PageNote(member.id, member.node.title, member.node.kind))
+
+    def add_survey(self, hints: Hints) -> None:
         # A part that had nothing to survey gives no reason.
         if hints.survey == "used" or hints.survey_note:
             self._surveys[hints.survey, hints.survey_note] = None

@@ -95,11 +95,13 @@ async def build_part(part: MappedPart, store: Store, sink: Sink, totals: Totals)
     plan = plan.adding(await contents.changed(plan.keep), "files or comments")
     await note_intent(store, site_map, previous, plan.reasons)
     outcomes = await build(source, sink, site_map, plan, contents, run.users, settings, reporter)
+    totals.add_survey(hints)
+    del hints, contents  # The commit can use their memory.
     if source.is_copy:
         reporter.report(warnings=await compute(outdated_notices, outcomes))
     snapshot, changes = await commit(source, sink, outcomes, part.facts, settings.crawl, reporter)
     await note_outlines(store, run.surveyed, outcomes, snapshot, part.facts, settings)
-    await compute(totals.add_part, outcomes, snapshot, changes, hints, settings)
+    await compute(totals.add_part, outcomes, snapshot, changes, settings)
     if run.history:
         dialect, options = sink.style.dialect, markdown_options(settings)
         await run.history.collect(outcomes, snapshot, dialect, options, part.directory, run.users)

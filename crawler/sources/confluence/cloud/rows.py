@@ -1,6 +1,7 @@
 """From the rows of Cloud's v2 API to the model."""
 
 import re
+from sys import intern
 
 from crawler.model import Attachment, Body, BodyFormat, Comment, Kind, Node, Space
 from crawler.sources.confluence.content import KINDS, exists, status
@@ -22,23 +23,23 @@ def space(row: Row) -> Space:
 
 
 def page(kind: Kind, space_id: str, row: Row) -> Node:
-    """`space_id` stands in if the row names none."""
+    """`space_id` stands in if the row names none. Ids that many pages repeat are held once."""
     parent_id, parent_kind = _parent(row)
     return Node(
         id=required_id(row),
         kind=kind,
         title=text(row, "title"),
-        space_id=optional_id(row, "spaceId") or space_id,
-        parent_id=parent_id,
+        space_id=intern(optional_id(row, "spaceId") or space_id),
+        parent_id=parent_id and intern(parent_id),
         parent_kind=parent_kind,
         position=number(row, "position"),
         status=status(row),
         version=number(row, "version", "number") or 0,
         live=row.get("subtype") == "live",
         created_at=moment(row, "createdAt"),
-        created_by=text(row, "authorId"),
+        created_by=intern(text(row, "authorId")),
         modified_at=moment(row, "version", "createdAt"),
-        modified_by=text(row, "version", "authorId"),
+        modified_by=intern(text(row, "version", "authorId")),
         version_message=text(row, "version", "message"),
     )
 
