@@ -15,7 +15,7 @@ from .scenarios import SCENARIOS, STANDARD_PAGES, Figure, warm_up
 
 
 def _arguments():
-    listing = "\n".join(f"  {name:<12}{scenario.__doc__}" for name, scenario in SCENARIOS.items())
+    listing = "\n".join(f"  {name:<14}{scenario.__doc__}" for name, scenario in SCENARIOS.items())
     parser = argparse.ArgumentParser(
         "python -m tests.bench",
         description=__doc__,

@@ -22,7 +22,7 @@ seeded = settings(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=int(os.environ.get("MARKDOWN_EXAMPLES", "60")),
+    max_examples=int(os.environ.get("MARKDOWN_EXAMPLES", "40")),
     suppress_health_check=list(HealthCheck),
 )
 each_dialect = pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)

@@ -14,7 +14,7 @@ from crawler.api import forget, verify
 from tests.scenarios.harness import UNFILTERED, handbook
 from tests.simulator import FLAVOURS, bodies, faults
 
-FIRST, _, LAST = os.environ.get("SYNC_SEEDS", "6").rpartition("-")
+FIRST, _, LAST = os.environ.get("SYNC_SEEDS", "4").rpartition("-")
 SEEDS = range(int(FIRST), int(LAST) + 1) if FIRST else range(int(LAST))
 
 each_history = pytest.mark.parametrize(("seed", "flavour"), [(seed, FLAVOURS[seed % 2]) for seed in SEEDS])

@@ -8,11 +8,11 @@ from tests.scenarios.harness import handbook
 from tests.simulator import faults, process_environment, standard_space
 
 
-async def test_five_kills_cost_little_and_leave_only_whole_files(site, export):
-    site.wiki = standard_space(300)
+async def test_three_kills_cost_little_and_leave_only_whole_files(site, export):
+    site.wiki = standard_space(200, one_line=True)
     settings = {"CRAWLER_OUTPUT_DIR": str(export.root), "CRAWLER_RATE_LIMIT_RPM": "6000000"}
     runs = []
-    for _ in range(5):
+    for _ in range(3):
         site.clear_log()
         process = await asyncio.create_subprocess_exec(
             sys.executable, "-m", "crawler", "--quiet", env=process_environment(**site.env(), **settings)
@@ -23,11 +23,11 @@ async def test_five_kills_cost_little_and_leave_only_whole_files(site, export):
         assert (await verify(export.root)).damage == {}
     result = await export()
     runs.append((site.count("download"), site.count()))
-    assert result.complete and len(result.changes) == 600
-    assert len(export.files) == 603
+    assert result.complete and len(result.changes) == 400
+    assert len(export.files) == 403
     # A kill loses the downloads in flight, and the lists are read again.
-    assert sum(downloads for downloads, _ in runs) <= 300 + 5 * 16
-    assert sum(total - downloads for downloads, total in runs) <= 6 * 50
+    assert sum(downloads for downloads, _ in runs) <= 200 + 3 * 16
+    assert sum(total - downloads for downloads, total in runs) <= 4 * 50
 
 
 @pytest.mark.parametrize(

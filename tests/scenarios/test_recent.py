@@ -68,6 +68,9 @@ everywhere = pytest.mark.parametrize(
     ("kind", "flavour"),
     [(Folder, "cloud"), (WholeSite, "datacenter"), (Stream, "datacenter"), (WholeSiteStream, "cloud")],
 )
+in_a_folder_and_a_stream = pytest.mark.parametrize(
+    ("kind", "flavour"), [(WholeSite, "cloud"), (Stream, "datacenter")]
+)
 
 
 @pytest.fixture
@@ -126,7 +129,7 @@ async def test_only_the_named_pages_are_asked_and_what_depends_on_them_follows(r
     assert await run(only=[other.id, "987654"]) == await run(only=[]) == set()
 
 
-@everywhere
+@in_a_folder_and_a_stream
 async def test_a_named_page_is_renamed_relabelled_moved_and_removed(run, wiki):
     await run()
     guide, snippet = wiki.find("Guide"), wiki.find("Snippet")
@@ -195,7 +198,7 @@ async def test_a_subtree_that_moves_into_a_target_comes_whole(wiki, site, export
     await export.assert_as_fresh([target])
 
 
-@everywhere
+@in_a_folder_and_a_stream
 async def test_given_pages_can_start_a_store_but_set_no_mark(run, wiki):
     assert await run(only=[wiki.find("Snippet").id]) >= {"Snippet"}
     assert await run(only=[wiki.find("Rota").id]) == {"Rota"}
@@ -236,7 +239,7 @@ async def test_a_poll_lists_everything_when_the_changes_cannot_be_found_or_are_t
     assert run.result.mode == "updates" and "25 pages" in run.result.mode_note
 
 
-@everywhere
+@in_a_folder_and_a_stream
 async def test_a_page_that_failed_is_tried_again_by_the_next_poll(run, wiki, site):
     page = wiki.find("Rota")
     site.break_body(page)

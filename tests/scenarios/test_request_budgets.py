@@ -12,7 +12,24 @@ from tests.bench.budgets import (
 from tests.bench.wholeness import missing_from_ours
 from tests.scenarios.changes import change_everything, forecast
 from tests.scenarios.harness import both_flavours
-from tests.simulator import faults, standard_space
+from tests.simulator import Caps, faults, standard_space
+
+SOUND = BUDGETS["alone on its site"]
+
+
+@pytest.fixture
+def fifth(site):
+    """A fifth of the standard space, in batches of a fifth. `make bench` has the faults at full size."""
+    site.wiki, site.caps = standard_space(200, one_line=True), Caps(50, 100, 40, 50, 20, 50)
+
+
+def for_a_fifth(budget):
+    """What the files and the fault cost shrinks with the space, but the batches and the audit do not."""
+    fixed = SOUND.first_export - 1000
+    return budget._replace(
+        first_export=fixed + (budget.first_export - fixed) // 5,
+        no_change=70 + ((budget.no_change or 70) - 70) // 5,
+    )
 
 
 async def assert_within(budget, site, export):
@@ -40,14 +57,14 @@ async def assert_every_change_is_seen(site, export):
 
 @both_flavours
 async def test_alone_on_its_site(site, export):
-    site.wiki = wiki = standard_space(1000)
-    _, unchanged = await assert_within(BUDGETS["alone on its site"], site, export)
+    site.wiki = wiki = standard_space(1000, one_line=True)
+    _, unchanged = await assert_within(SOUND, site, export)
     assert (export.root / "metadata.json").stat().st_size < 2000 * 1000
     if not site.cloud:
         # No spec promises that the list of pages can hold their files.
         site.lists.omit_expansions = {"children"}
         await export.assert_settled()
-        assert site.count() <= 2 * BUDGETS["alone on its site"].no_change
+        assert site.count() <= 2 * SOUND.no_change
         site.heal()
     # The dearest edits: too fresh for search to be believed, and to pages whose comments are needed again.
     with wiki.just_now():
@@ -77,29 +94,26 @@ async def test_as_a_stream(site, follow):
     assert len(edited) == 10 and await follow(**options) and site.count() <= unchanged + 60
 
 
-async def test_search_knows_no_comment_and_no_file_and_is_wrong_about_labels(site, export):
-    site.wiki = standard_space(1000, one_line=True)
+async def test_search_knows_no_comment_and_no_file_and_is_wrong_about_labels(site, export, fifth):
     search_knows_no_comment_and_no_file(site)
     search_is_wrong_about_labels(site)
-    first, unchanged = await assert_within(BUDGETS["search is wrong about labels"], site, export)
-    assert first["labels"] == unchanged["labels"] == 1000
-    assert first.total() - 1000 <= BUDGETS["alone on its site"].first_export
+    first, unchanged = await assert_within(for_a_fifth(BUDGETS["search is wrong about labels"]), site, export)
+    assert first["labels"] == unchanged["labels"] == 200
+    assert first.total() - 200 <= for_a_fifth(SOUND).first_export
     assert not export.mentions('"wrong"')
     await assert_every_change_is_seen(site, export)
 
 
-async def test_the_lists_hold_no_replies(site, export):
-    site.wiki = standard_space(1000, one_line=True)
+async def test_the_lists_hold_no_replies(site, export, fifth):
     site.lists.omit_replies = True
-    await assert_within(BUDGETS["the lists hold no replies"], site, export)
+    await assert_within(for_a_fifth(BUDGETS["the lists hold no replies"]), site, export)
     await assert_every_change_is_seen(site, export)
 
 
-async def test_one_list_is_refused_and_the_other_keeps_failing(site, export):
-    site.wiki = standard_space(1000, one_line=True)
+async def test_one_list_is_refused_and_the_other_keeps_failing(site, export, fifth):
     lists_are_refused(site)
     site.inject(faults.status(500), "bulk-comments")
-    await assert_within(BUDGETS["the lists keep failing"], site, export)
+    await assert_within(for_a_fifth(BUDGETS["the lists keep failing"]), site, export)
     await assert_every_change_is_seen(site, export)
 
 

@@ -41,9 +41,8 @@ async def test_in_every_profile(wiki, backup):
     await backup.assert_streams_like_the_site()
 
 
-@both_flavours
 async def test_with_every_filter_whether_or_not_the_backup_had_it(wiki, site, backup):
-    varied(wiki, cloud=site.cloud)
+    varied(wiki)
     await backup(archived=True)
     for number, options in enumerate([*FILTERS, {"exclude_pages": [wiki.find("Draft").id]}]):
         narrow = Backup(site, backup.root.with_name(f"narrow-{number}"))

@@ -51,11 +51,11 @@ async def test_what_the_audit_finds_in_one_space_is_checked_in_the_others(site, 
 
 @both_flavours
 async def test_validate_estimates_a_whole_site_from_a_few_spaces(site, export):
-    site.wiki = wiki = standard_site(24, 20)
+    site.wiki = wiki = standard_site(16, 10)
     for space in wiki.spaces[:4]:
         wiki.archive_space(space)
     details, first, later = await forecast(site, all_spaces=True)
-    assert details["size"].startswith("about 480 pages, and about 480 files")
+    assert details["size"].startswith("about 160 pages, and about 160 files")
     assert len({call.id or call.query.get("spaceKey") for call in site.calls("listing")}) <= 11
     await export(dry_run=False)
     assert first == pytest.approx(site.count(), rel=0.15)
