@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import multiprocessing
 import os
 import platform
 import shutil
@@ -61,6 +62,22 @@ def _run(name, options):
     shutil.rmtree(OUTPUT, ignore_errors=True)
 
 
+def _run_apart(name, options):
+    """A child's peak memory is never below its parent's, so no scenario may make this process grow."""
+
+    def run():
+        try:
+            _run(name, options)
+        except BenchError as error:
+            sys.exit(str(error))
+
+    process = multiprocessing.get_context("fork").Process(target=run)
+    process.start()
+    process.join()
+    if process.exitcode:
+        raise BenchError(f"The scenario `{name}` failed.")
+
+
 def main():
     options = _arguments()
     WORK.mkdir(exist_ok=True)
@@ -68,7 +85,7 @@ def main():
     if names:
         warm_up()
         for name in names:
-            _run(name, options)
+            _run_apart(name, options)
         print(f"\nThe results are in {os.path.relpath(WORK)}/, a JSON file for each scenario.")
     if options.chart:
         saved = WORK / "comparison.json"

@@ -142,7 +142,6 @@ SCENARIOS = {
         recent,
         whole_site,
         million,
-        # Last, as it makes this process grow, and a child's peak memory is never below its parent's.
         conversion,
     )
 }
