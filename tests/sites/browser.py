@@ -25,7 +25,7 @@ _OFFLINE = [
 @asynccontextmanager
 async def browsing(site, width=1360):
     """A tab, and the addresses on other hosts that it has asked for. Libraries come from their packages."""
-    outside = []
+    outside, libraries = [], node_modules()  # The first call installs them, which no page can wait for.
 
     async def serve(request):
         path = site / request.match_info["path"]
@@ -36,7 +36,7 @@ async def browsing(site, width=1360):
     async def answer(route):
         outside.append(route.request.url)
         if library := _LIBRARY.fullmatch(route.request.url):
-            path = node_modules() / library[1] / library[2]
+            path = libraries / library[1] / library[2]
             await route.fulfill(path=path, headers={"Access-Control-Allow-Origin": "*"})
         else:
             await route.abort()
