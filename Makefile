@@ -13,7 +13,7 @@ $(INSTALLED): pyproject.toml
 	touch $@
 
 test: install
-	$(BIN)/python -m pytest -q -n auto --dist worksteal
+	$(BIN)/python -m pytest -q -p tests.machine -n auto --dist worksteal
 
 # Needs Node.js 20 or later. The tests in a browser are skipped unless Chromium is on PATH.
 sites: install
