@@ -5,6 +5,7 @@ import os
 import pytest
 
 from crawler import CrawlerError, Settings, stream_pages
+from crawler.clock import now
 from crawler.items import Failed, Page, Removed
 from tests.scenarios.harness import both_flavours, handbook, in_memory, pad
 from tests.simulator import Group, bodies
@@ -19,7 +20,11 @@ def spaces(wiki):
 
 
 @both_flavours
-async def test_a_whole_site_comes_without_the_excluded_spaces(wiki, follow, spaces):
+async def test_a_whole_site_comes_without_the_excluded_spaces(wiki, follow, spaces, monkeypatch):
+    # Every run notes when it listed the site, so the state keeps its bytes only while both clocks stand.
+    there, here = wiki.now(), now()
+    monkeypatch.setattr(wiki, "now", lambda: there)
+    monkeypatch.setattr("crawler.sync.scope.now", lambda: here)
     eng, ops, _ = spaces
     runbook = wiki.add_page("Runbook", "Pull the lever.", space=ops, labels=["howto"])
     lists = [bodies.macro("contentbylabel", labels="howto"), bodies.macro("recently-updated", spaces="*")]
