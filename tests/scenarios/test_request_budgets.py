@@ -15,12 +15,13 @@ from tests.scenarios.harness import both_flavours
 from tests.simulator import Caps, faults, standard_space
 
 SOUND = BUDGETS["alone on its site"]
+USUAL_NO_CHANGE = 70
 
 
 @pytest.fixture
 def fifth(site):
     """A fifth of the standard space, in batches of a fifth. `make bench` has the faults at full size."""
-    site.wiki, site.caps = standard_space(200, one_line=True), Caps(50, 100, 40, 50, 20, 50)
+    site.wiki, site.caps = standard_space(200, one_line=True), Caps(50, 20, 40, 10, 20, 10)
 
 
 def for_a_fifth(budget):
@@ -28,7 +29,7 @@ def for_a_fifth(budget):
     fixed = SOUND.first_export - 1000
     return budget._replace(
         first_export=fixed + (budget.first_export - fixed) // 5,
-        no_change=70 + ((budget.no_change or 70) - 70) // 5,
+        no_change=budget.no_change and USUAL_NO_CHANGE + (budget.no_change - USUAL_NO_CHANGE) // 5,
     )
 
 
@@ -41,7 +42,7 @@ async def assert_within(budget, site, export):
     assert result.complete and first.total() == result.total_requests <= budget.first_export
     assert first_estimate == pytest.approx(first.total(), rel=0.1)
     await export.assert_settled()
-    assert site.count() <= (budget.no_change or 70)
+    assert site.count() <= (budget.no_change or USUAL_NO_CHANGE)
     assert later_estimate == pytest.approx(site.count(), rel=0.3)
     return first, site.counts
 
@@ -57,7 +58,7 @@ async def assert_every_change_is_seen(site, export):
 
 @both_flavours
 async def test_alone_on_its_site(site, export):
-    site.wiki = wiki = standard_space(1000, one_line=True)
+    site.wiki = wiki = standard_space(1000)
     _, unchanged = await assert_within(SOUND, site, export)
     assert (export.root / "metadata.json").stat().st_size < 2000 * 1000
     if not site.cloud:
