@@ -7,6 +7,7 @@ import os
 import platform
 import shutil
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 
@@ -65,17 +66,8 @@ def _run(name, options):
 def _run_apart(name, options):
     """A child's peak memory is never below its parent's, so no scenario may make this process grow."""
 
-    def run():
-        try:
-            _run(name, options)
-        except BenchError as error:
-            sys.exit(str(error))
-
-    process = multiprocessing.get_context("fork").Process(target=run)
-    process.start()
-    process.join()
-    if process.exitcode:
-        raise BenchError(f"The scenario `{name}` failed.")
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
+        process.submit(_run, name, options).result()
 
 
 def main():
