@@ -2,8 +2,10 @@
 
 import base64
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import lru_cache
 from ipaddress import ip_address
+from typing import get_args
 from urllib.parse import SplitResult, parse_qsl, quote, quote_plus, unquote, unquote_plus, urlsplit
 
 from msgspec.structs import replace
@@ -33,6 +35,7 @@ _ROUTES = [
         _MOBILE_VIEW,
     )
 ]
+_KINDS: dict[str | None, Kind] = {kind: kind for kind in get_args(Kind)}
 _PAGE_ACTIONS = (
     *("viewpage", "releaseview", "viewpageattachments", "tinyurl", "viewspace"),
     *("editpage", "editblogpost", "resumedraft"),
@@ -62,7 +65,7 @@ class Address(Value, frozen=True):
 def origin(url: str) -> str | None:
     """Scheme, host and port in one spelling; None unless `url` is an absolute http(s) URL."""
     parts = _split(url)
-    return f"{parts.scheme}://{_authority(parts)}" if parts else None
+    return f"{parts.scheme}://{_authority(parts.scheme, parts.netloc)}" if parts else None
 
 
 def is_loopback(url: str) -> bool:
@@ -86,7 +89,7 @@ def parse_address(url: str, site: str, aliases: Iterable[str] = ()) -> Address |
 def leads_to_site(url: str, site: str, aliases: Iterable[str] = ()) -> bool:
     """Whether or not the URL names any content there."""
     parts = _split(url)
-    return parts is not None and next(_paths_below(parts, (site, *aliases)), None) is not None
+    return parts is not None and bool(_paths_below(parts, (site, *aliases)))
 
 
 def _is_made_up(page_id: str) -> bool:
@@ -126,38 +129,55 @@ def tiny_url(site: str, page_id: str) -> str | None:
 def _split(url: str) -> SplitResult | None:
     try:
         parts = urlsplit(url.strip())
-        _ = parts.port
     except ValueError:
         return None
-    return parts if parts.scheme in _DEFAULT_PORTS and parts.hostname else None
+    return parts if _authority(parts.scheme, parts.netloc) else None
 
 
-def _authority(parts: SplitResult) -> str:
-    host = parts.hostname or ""
+@lru_cache(maxsize=64)  # most links lead to a few hosts
+def _authority(scheme: str, netloc: str) -> str:
+    """Host and port in one spelling; empty unless they are those of a web address."""
+    parts = SplitResult(scheme, netloc, "", "", "")
+    try:
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        return ""
+    if not host or scheme not in _DEFAULT_PORTS:
+        return ""
     host = f"[{host}]" if ":" in host else host
-    return host if parts.port in (None, _DEFAULT_PORTS[parts.scheme]) else f"{host}:{parts.port}"
+    return host if port in (None, _DEFAULT_PORTS[scheme]) else f"{host}:{port}"
 
 
-def _paths_below(parts: SplitResult, bases: Iterable[str]) -> Iterator[str]:
-    for base in filter(None, map(_split, bases)):
-        prefix = base.path.rstrip("/")
-        # The scheme is not compared: old pages keep http links to a site that has moved to https.
-        if _authority(parts) == _authority(base) and f"{parts.path}/".startswith(f"{prefix}/"):
-            yield parts.path[len(prefix) :]
+@lru_cache(maxsize=64)
+def _authority_and_prefix(base: str) -> tuple[str, str]:
+    parts = _split(base)
+    return (_authority(parts.scheme, parts.netloc), parts.path.rstrip("/")) if parts else ("", "")
+
+
+def _paths_below(parts: SplitResult, bases: Iterable[str]) -> list[str]:
+    # The scheme is not compared: old pages keep http links to a site that has moved to https.
+    own, path = _authority(parts.scheme, parts.netloc), parts.path
+    return [
+        path[len(prefix) :]
+        for authority, prefix in map(_authority_and_prefix, bases)
+        if authority == own and f"{path}/".startswith(f"{prefix}/")
+    ]
 
 
 def _from_path(path: str, parts: SplitResult) -> Address | None:
-    route = next(filter(None, (pattern.fullmatch(path) for pattern in _ROUTES)), None)
-    if route is None:
+    for pattern in _ROUTES:
+        if route := pattern.fullmatch(path):
+            break
+    else:
         return None
-    query, fragment = dict(parse_qsl(parts.query)), parts.fragment
+    query, fragment = dict(parse_qsl(parts.query)) if parts.query else {}, parts.fragment
     if preview := _PREVIEW.fullmatch(query.get("preview", "")):
         return Address(id=preview[1], file_name=preview[2])
     if path == _MOBILE_VIEW:
         # The fragment follows the reader from page to page; the query stays as it was on the first.
         page_id = _number(fragment.removeprefix("content/view/")) or _number(query.get("contentId"))
         return Address(id=page_id) if page_id else None
-    address = _from_route(route.groupdict()) if route.groupdict() else _from_action(path, query)
+    address = _from_route(route.groupdict()) if pattern.groupindex else _from_action(path, query)
     if not (address.id or address.space_key):
         return None
     if fragment and "focusedCommentId" not in query and not _COMMENT.fullmatch(fragment):
@@ -166,12 +186,11 @@ def _from_path(path: str, parts: SplitResult) -> Address | None:
 
 
 def _from_route(found: dict[str, str | None]) -> Address:
-    key, title, holder, file, tiny = (found.get(name) for name in ("key", "title", "holder", "file", "tiny"))
-    kinds: tuple[Kind, ...] = ("folder", "whiteboard", "database", "embed")
+    key, title, holder, file, tiny = map(found.get, ("key", "title", "holder", "file", "tiny"))
     default: Kind = "blogpost" if found.get("day") else "page"
     return Address(
         id=_decode_tiny(tiny) if tiny else found.get("id"),
-        kind=next((kind for kind in kinds if kind == found.get("kind")), default),
+        kind=_KINDS.get(found.get("kind"), default),
         space_key=key and unquote(key),
         title=unquote(holder) if holder else title and unquote_plus(title),
         posting_day=found.get("day"),

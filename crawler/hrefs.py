@@ -10,7 +10,9 @@ def relative_href(path: str, *, start: str) -> str:
     """From the file `start` to `path`. Both are relative to the same folder."""
     here, there = start.split("/")[:-1], path.split("/")
     shared = 0
-    while shared < min(len(here), len(there) - 1) and here[shared] == there[shared]:
+    for ours, theirs in zip(here, there[:-1], strict=False):
+        if ours != theirs:
+            break
         shared += 1
     return "../" * (len(here) - shared) + _encoded("/".join(there[shared:]))
 

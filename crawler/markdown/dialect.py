@@ -17,6 +17,7 @@ MKDOCS_EXTENSIONS = ["admonition", "attr_list", "fenced_code", "md_in_html", "sa
 _MARKUP = r"\\(?![^\W_]| \S)|`|(?<!\S )\*|\*(?! \S)|(?<!\w)_++|(?<!_)_++(?![^\W_])|<(?![ \t\n])"
 _GFM_MARKUP = rf"{_MARKUP}|(?<!\S )~|~(?! \S)|\$|&(?=#?\w+;)"
 _LINE_START = r">|[-+*](?=[ \t]|$)|[0-9]+[.)](?=[ \t]|$)|=(?=[= \t]*$)|[-:|](?=[-:| \t]*$)"
+_NOT_PLAIN = re.compile(r"[^a-z0-9 _-]")
 
 
 class Dialect(Value, frozen=True):
@@ -62,13 +63,12 @@ class Dialect(Value, frozen=True):
 
 
 def _github_slug(heading: str) -> str:
-    kept = (c for c in heading.strip().lower() if c in " -_" or _is_word_character(c))
-    return "".join(kept).replace(" ", "-")
+    return _NOT_PLAIN.sub(_if_word_character, heading.strip().lower()).replace(" ", "-")
 
 
-def _is_word_character(character: str) -> bool:
-    category = unicodedata.category(character)
-    return category[0] in "LM" or category in ("Nd", "Nl", "Pc")
+def _if_word_character(match: re.Match[str]) -> str:
+    category = unicodedata.category(match[0])
+    return match[0] if category[0] in "LM" or category in ("Nd", "Nl", "Pc") else ""
 
 
 def _has_latin_id(heading: str) -> bool:

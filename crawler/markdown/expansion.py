@@ -17,7 +17,7 @@ from crawler.markdown.links import Links, Outline, Place, refused_address
 from crawler.markdown.readers import parse
 from crawler.markdown.resolver import Resolver, Source
 from crawler.markdown.tidying import LONGEST_PUNCTUATION, NO_BREAK, tidy_line, tidy_panel
-from crawler.markdown.tree import Anchor, Inline, Item, Macro, Node, Paragraph, Target, Text
+from crawler.markdown.tree import NO_WIDTH, Anchor, Inline, Item, Macro, Node, Paragraph, Target, Text
 from crawler.model import Value
 
 MacroFunction = Callable[[Macro, "Expansion"], Sequence[Node]]
@@ -169,7 +169,7 @@ class Expansion:
 
     def _link(self, spans: Sequence[Node], target: Target) -> list[Node]:
         """What one link encloses. If none of it can carry the link, the target follows it."""
-        if all(type(span) is Text for span in spans) and tree.shows_nothing(spans):  # left over from an edit
+        if tree.shows_nothing(spans):  # left over from an edit
             return [Text(tree.plain_text(spans))]
         href, title = self.links.follow(target, self.resolver)
         out: list[Node] = []
@@ -326,7 +326,7 @@ def _is_plain(holder: Item | tree.Cell) -> bool:
     if len(blocks) == 1 and type(only := blocks[0]) is Paragraph and len(only.children) == 1:
         words = only.children[0]
         if type(words) is Text and words.link is None and NO_BREAK not in words.text:
-            return words.text.lstrip()[:1] not in tree.NO_WIDTH
+            return words.text.lstrip()[:1] not in NO_WIDTH
     return False
 
 

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from operator import attrgetter
@@ -130,11 +129,12 @@ class Outline:
         """Names the headings. They need no names in a body that nothing can be `linked` to."""
         places = [self.title, *self.places] if self.title else self.places
         for place in places:
-            place.heading.children = single_spaced(place.heading.children)
+            if len(place.heading.children) > 2:  # its anchor, and several runs of text
+                place.heading.children = single_spaced(place.heading.children)
             place.text = plain_text(place.heading.children).strip()
         if not linked and all(self._dialect.names_heading(place.text) for place in places):
             return
-        taken: Counter[str] = Counter()
+        taken: dict[str, int] = {}
         # Headings in cells are written as bold text, so they must not shift the numbers of the others.
         for place in sorted(places, key=attrgetter("in_cell")):
             place.fragment = self._distinct(self._dialect.slug(place.text), taken)
@@ -159,18 +159,18 @@ class Outline:
 
     def site_anchors(self, space: str = "-") -> Iterator[tuple[str, Place]]:
         """Each heading with Confluence's name for it. Cloud puts a dash for a space, Data Center nothing."""
-        seen: Counter[str] = Counter()
+        seen: dict[str, int] = {}
         for place in self.places:
             name = tree.words_of(place.heading.children).replace(" ", space)
-            yield f"{name}.{seen[name]}" if seen[name] else name, place
-            seen[name] += 1
+            seen[name] = repeats = seen.get(name, -1) + 1
+            yield f"{name}.{repeats}" if repeats else name, place
 
-    def _distinct(self, slug: str, taken: Counter[str]) -> str:
+    def _distinct(self, slug: str, taken: dict[str, int]) -> str:
         fragment = slug
         while fragment in taken and self._dialect.repeat_separator:
             taken[slug] += 1
             fragment = f"{slug}{self._dialect.repeat_separator}{taken[slug]}"
-        taken[fragment] += 0
+        taken.setdefault(fragment, 0)
         return fragment if slug else ""
 
 

@@ -349,13 +349,24 @@ def depth_of(nodes: Sequence[Node]) -> int:
 
 
 def plain_text(nodes: Sequence[Node]) -> str:
-    if len(nodes) == 1 and type(nodes[0]) is Text:
-        return nodes[0].text
-    return "".join([node.text for node in walk(nodes) if isinstance(node, (Text, Math))])
+    pieces = []
+    for node in nodes:
+        if isinstance(node, (Text, Math)):
+            pieces.append(node.text)
+        elif node.children:
+            pieces.append(plain_text(node.children))
+    return "".join(pieces)
 
 
 def words_of(nodes: Sequence[Node]) -> str:
     """The text of expanded nodes, with a line for each paragraph, and no sign before a status."""
+    if (
+        len(nodes) == 2
+        and type(nodes[0]) is Anchor
+        and type(only := nodes[1]) is Text
+        and "\n" not in only.text
+    ):
+        return only.text.strip()  # as most headings are
     pieces: list[str] = []
     for node in walk(nodes):
         if type(node) is Text and node.style & CODE and pieces and pieces[-1].rstrip() in set(SIGNS):

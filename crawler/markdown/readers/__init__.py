@@ -7,7 +7,7 @@ from crawler.errors import ConversionError
 from crawler.markdown.characters import well_formed
 from crawler.markdown.readers.adf import read_adf
 from crawler.markdown.readers.structure import MERMAID_VIEWER, attach_mermaid_sources
-from crawler.markdown.tree import Document, Macro, Node
+from crawler.markdown.tree import Document, Macro, Node, Text
 from crawler.model import Body
 
 MAX_BYTES = 50 * 1024 * 1024
@@ -25,7 +25,7 @@ def parse(body: Body) -> Document:
         raise ConversionError(f"unknown body format {body.format!r}; use 'adf', 'storage' or 'html'")
     if not isinstance(body.text, str):
         raise ConversionError(f"the body is of type {type(body.text).__name__}; pass it as a string")
-    if len(body.text) > MAX_BYTES or len(body.text.encode(errors="surrogatepass")) > MAX_BYTES:
+    if len(body.text) > MAX_BYTES // 4 and len(body.text.encode(errors="surrogatepass")) > MAX_BYTES:
         raise ConversionError("the body is larger than 50 MB; split the page in Confluence")
     source = well_formed(body.text).removeprefix("\ufeff")
     if not source or source.isspace():
@@ -49,7 +49,10 @@ def parse(body: Body) -> Document:
 
 
 def _macro_names(nodes: Sequence[Node]) -> frozenset[str]:
-    everything = list(nodes)
+    everything, names = list(nodes), set()
     for node in everything:  # it grows as it is read, which takes a third of the time of `walk`
-        everything += node.children
-    return frozenset([node.name.lower() for node in everything if type(node) is Macro])
+        if type(node) is not Text:
+            everything += node.children
+            if type(node) is Macro:
+                names.add(node.name.lower())
+    return frozenset(names)

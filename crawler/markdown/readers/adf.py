@@ -61,15 +61,15 @@ def _read(content: object, depth: int) -> list[Node]:
     if depth > _DEEPEST + 1:
         raise tree.too_deep()
     nodes: list[Node] = []
-    for raw in content if isinstance(content, list) else [content]:
-        if not isinstance(raw, dict):
+    for raw in content if type(content) is list else [content]:
+        if type(raw) is not dict:
             if isinstance(raw, list):
                 nodes += _read(raw, depth + 1)
             elif isinstance(raw, str):
                 nodes.append(Text(raw))
             continue
         kind = raw.get("type")
-        if kind == "text" and isinstance(value := raw.get("text"), str):
+        if kind == "text" and type(value := raw.get("text")) is str:
             node: Node = Text(value)
         else:
             inner = raw.get("content")
@@ -81,7 +81,7 @@ def _read(content: object, depth: int) -> list[Node]:
             children = _read(inner, depth + 1) if inner else []
             if "text" in raw:
                 children.insert(0, Text(_string(raw, "text")))
-            kind = kind if isinstance(kind, str) else "doc"
+            kind = kind if type(kind) is str else "doc"
             node = _READERS[kind](attrs, children) if kind in _READERS else adf_node(kind, attrs, children)
         if "marks" in raw:
             _mark(node, raw["marks"])

@@ -47,7 +47,7 @@ def _content(parent: Element, style: int, link: Target | None) -> list[Node]:
     nodes: list[Node] = []
     children, joined = parent.children, False
     for child in children:
-        if isinstance(child, str):
+        if not isinstance(child, Element):
             nodes.append(Text(_SPACES.sub(" ", child) if "\n" in child else child, style, link))
             continue
         tag = child.tag
@@ -59,11 +59,10 @@ def _content(parent: Element, style: int, link: Target | None) -> list[Node]:
             inner |= attributes.text_style(child) if "style" in child.attrs else 0
             tag = "div" if tag == "p" and child.attrs.get("class") == "media-group" else tag
         if tag == "p":
-            only = child.children[0] if len(child.children) == 1 else None
-            is_one_line = type(only) is str and "\n" not in only  # as most are
-            nodes.append(
-                Paragraph([Text(str(only), inner, link)] if is_one_line else _content(child, inner, link))
-            )
+            if len(child.children) == 1 and type(only := child.children[0]) is str and "\n" not in only:
+                nodes.append(Paragraph([Text(only, inner, link)]))  # as most are
+            else:
+                nodes.append(Paragraph(_content(child, inner, link)))
         elif reader := _READERS.get(tag):
             nodes += reader(child, inner, link)
         elif tag in _STYLES or ":" not in tag:
@@ -98,7 +97,8 @@ def _join_lines(siblings: list[Element | str]) -> None:
 
 def _apart(nodes: list[Node]) -> list[Node]:
     """Gives each macro a paragraph, unless it stands in running text."""
-    if len(nodes) < 2 or any(type(node) is Text and node.text.strip() for node in nodes):
+    kinds = set(map(type, nodes))
+    if len(nodes) < 2 or (Text in kinds and any(type(node) is Text and node.text.strip() for node in nodes)):
         return nodes
     return [
         tree.paragraph(node) if type(node) is Macro and (node.inline or not node.body) else node

@@ -23,7 +23,7 @@ from crawler.markdown.tree import (
     Table,
     Text,
 )
-from crawler.markdown.writers.escaping import backticks, dollar_math
+from crawler.markdown.writers.escaping import backticks, dollar_math, plain_line
 from crawler.markdown.writers.html import box, html_text, tag_of, write_html
 from crawler.markdown.writers.inline import write_line, write_paragraph
 
@@ -85,7 +85,7 @@ def _joined(written: Sequence[tuple[Node, str]]) -> str:
     parts = []
     last_list: bool | None = None
     for node, text in written:
-        numbered = _is_numbered(node)
+        numbered = _is_numbered(node) if type(node) is ItemList else None
         if numbered is not None and numbered == last_list:
             parts.append("<!-- -->")  # or the two lists would become one
         parts.append(text)
@@ -222,7 +222,8 @@ def _list(node: ItemList, dialect: Dialect) -> str:
         indent = " " * (len(marker) if dialect.gfm else 4)
         if len(item.children) == 1 and type(only := item.children[0]) is Paragraph:  # as most are
             text = _paragraph(only, dialect)
-            items.append(marker + checkbox + _indented(text, indent) if text or checkbox else marker.rstrip())
+            text = _indented(text, indent) if "\n" in text or "\r" in text else text
+            items.append(marker + checkbox + text if text or checkbox else marker.rstrip())
         else:
             items.append(_item(marker, checkbox, _written(item.children, dialect), indent))
     tight = "\n".join(items)
@@ -337,10 +338,13 @@ def _rows(node: Node, elements: Sequence[str], dialect: Dialect) -> str:
 
 
 def _fits_pipes(table: Table) -> bool:
-    cells = [cell for row in table.children for cell in row.children]
-    if any(cell.colspan != 1 or cell.rowspan != 1 for cell in cells):
-        return False
-    return _fits_line([block for cell in cells for block in cell.children])
+    blocks: list[Node] = []
+    for row in table.children:
+        for cell in row.children:
+            if cell.colspan != 1 or cell.rowspan != 1:
+                return False
+            blocks += cell.children
+    return _fits_line(blocks)
 
 
 def _fits_line(blocks: Sequence[Node]) -> bool:
@@ -366,7 +370,7 @@ def _pipe_table(table: Table, dialect: Dialect) -> str:
         for cell in row:
             nodes = _flattened(cell.children)
             nodes = tree.styled(nodes, tree.BOLD) if cell.header else nodes
-            cells.append(write_line(nodes, dialect, in_cell=True))
+            cells.append(plain_line(nodes, dialect) or write_line(nodes, dialect, in_cell=True))
         lines.append(_row(cells))
     return "\n".join(lines)
 

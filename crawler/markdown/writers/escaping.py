@@ -1,6 +1,7 @@
 """Keeps text from being read as markup, with as few escapes as will do."""
 
 import re
+from collections.abc import Sequence
 from functools import cached_property
 from urllib.parse import quote
 
@@ -8,6 +9,7 @@ from crawler.markdown import tree
 from crawler.markdown.dialect import Dialect
 
 _SUSPECTS = bytes(byte in b"\\`*_~<&[]$#=%^|{\r\v\f" for byte in range(256))
+"""1 for each character that could be markup. A table of bytes is faster than a search."""
 _BARE_URL = re.compile(r"((?:(?:https?|ftp)://|www\.)[^ \t\n]*)", re.IGNORECASE)
 _AUTOLINK = re.compile(r"(?:https?|ftp)://(?:(?!&#|&\w+;)[^\s<>\\|`\x00-\x1f\x7f])+", re.IGNORECASE)
 _MORE_WORDS = re.compile(r" +\S")
@@ -20,14 +22,14 @@ _PAIRS_WITH = {"*": tree.BOLD | tree.ITALIC, "~": tree.STRIKE, "`": tree.CODE, "
 _ENTITIES = {"<": "&lt;", "&": "&amp;"}
 
 
-def _is_suspect(text: str) -> bool:
-    """Whether it has a character that could be markup. A table of bytes is faster than a search."""
-    return 1 in text.encode("ascii", "ignore").translate(_SUSPECTS)
-
-
-def is_plain_line(text: str) -> bool:
-    """Whether the text is one line in which nothing needs escaping, as most are."""
-    return not (_is_suspect(text) or "\n" in text or "://" in text or "www." in text)
+def plain_line(nodes: Sequence[tree.Node], dialect: Dialect) -> str | None:
+    """A short cut for most paragraphs and cells, which are one line of text with nothing to escape."""
+    if len(nodes) != 1 or type(only := nodes[0]) is not tree.Text or only.style or only.link:
+        return None
+    text = only.text
+    if dialect.markup_in_prose or "\n" in text or "://" in text or "www." in text:
+        return None
+    return None if 1 in text.encode("ascii", "ignore").translate(_SUSPECTS) else text.strip()
 
 
 class Escaper:
@@ -38,7 +40,7 @@ class Escaper:
         self._dialect = dialect
         self._whole = whole
         self._styles = styles
-        self._suspect = dialect.markup_in_prose or _is_suspect(whole)
+        self._suspect = dialect.markup_in_prose or 1 in whole.encode("ascii", "ignore").translate(_SUSPECTS)
         self._has_urls = dialect.gfm and ("://" in whole or "www." in whole.lower())
         self.changes_nothing = not (self._suspect or self._has_urls)
 

@@ -5,8 +5,8 @@ import string
 import unicodedata
 from collections.abc import Sequence
 from html import escape
-from itertools import groupby
-from operator import attrgetter, eq
+from itertools import groupby, pairwise
+from operator import attrgetter
 from typing import cast
 
 from msgspec.structs import replace
@@ -22,7 +22,7 @@ from crawler.markdown.writers.escaping import (
     encoded,
     escape_line_start,
     is_autolink,
-    is_plain_line,
+    plain_line,
 )
 
 TAGS = {
@@ -46,15 +46,8 @@ Atom = tuple[int, str]
 """Finished Markdown, and the styles that have yet to go around it."""
 
 
-def _plain_line(nodes: Sequence[Node], dialect: Dialect) -> str | None:
-    """A short cut for most paragraphs and cells, which are one line of text with nothing to escape."""
-    if len(nodes) == 1 and type(only := nodes[0]) is Text and not (only.style or only.link):
-        return only.text.strip() if is_plain_line(only.text) and not dialect.markup_in_prose else None
-    return None
-
-
 def write_paragraph(nodes: Sequence[Node], dialect: Dialect) -> str:
-    if (text := _plain_line(nodes, dialect)) and text[0].isalpha():
+    if (text := plain_line(nodes, dialect)) and text[0].isalpha():
         return text
     text = _Line(_inline(nodes), dialect, in_cell=False).text if text is None else text
     if "\n" in text:
@@ -76,7 +69,7 @@ def write_paragraph(nodes: Sequence[Node], dialect: Dialect) -> str:
 
 
 def write_line(nodes: Sequence[Node], dialect: Dialect, *, in_cell: bool = False) -> str:
-    if (text := _plain_line(nodes, dialect)) is not None:
+    if (text := plain_line(nodes, dialect)) is not None:
         return text
     text = _Line(_inline(nodes), dialect, in_cell=in_cell).text
     return dialect.break_tag.join(line.strip(" \t") for line in text.split("\n")) if "\n" in text else text
@@ -109,7 +102,7 @@ class _Line:
             runs = [replace(run, text=_LINE_END.sub("\n", run.text)) for run in runs]
         styles = tree.CODE if in_cell and not dialect.gfm else 0  # its backticks pair up across a row
         for run in runs:
-            styles |= run.style | (type(run) is Math) * tree.CODE
+            styles |= run.style | tree.CODE if type(run) is Math else run.style
         self._escaper = Escaper(dialect, whole, styles)
         if len(runs) == 1 and not styles and type(runs[0]) is Text and not runs[0].link:
             self.text = self._pipes(self._escaper.text(runs[0].text.strip(), last=True))
@@ -122,16 +115,21 @@ class _Line:
             if isinstance(link, Href):
                 atoms.append(self._link(list(group), link))
             else:
-                atoms += [(run.style, self._leaf(run, last=run is runs[-1])) for run in group]
+                for run in group:
+                    atoms.append((run.style, self._leaf(run, last=run is runs[-1])))
         return atoms
 
     def _link(self, runs: list[Inline], link: Href) -> Atom:
-        shared = ~tree.UNDERLINE
-        for run in runs:
-            shared &= run.style
-        atoms = [(run.style & ~shared & ~tree.UNDERLINE, self._leaf(run, in_link=True)) for run in runs]
-        before, label, after = _trimmed(self._styled(atoms, 0))
         first = runs[0]
+        shared = first.style & ~tree.UNDERLINE
+        if len(runs) == 1:
+            inner = self._leaf(first, in_link=True)
+        else:
+            for run in runs:
+                shared &= run.style
+            atoms = [(run.style & ~shared & ~tree.UNDERLINE, self._leaf(run, in_link=True)) for run in runs]
+            inner = self._styled(atoms, 0)
+        before, label, after = _trimmed(inner)
         bare = len(runs) == 1 and type(first) is Text and not first.style & tree.CODE and not link.tooltip
         if bare and first.text.strip() == link.url and is_autolink(link.url):
             return shared, f"{before}{self._escaper.autolink(link.url)}{after}"
@@ -212,8 +210,11 @@ class _Line:
                 styles &= atoms[end][0]
                 end += 1
             style = styles & -styles
-            before, inner, after = _trimmed(self._styled(atoms[start:end], active | style))
-            pieces += [(0, before), (style, inner), (0, after)]
+            is_alone = end == start + 1 and styles == style
+            before, inner, after = _trimmed(
+                text if is_alone else self._styled(atoms[start:end], active | style)
+            )
+            pieces += [(0, before), (style, inner), (0, after)] if before or after else [(style, inner)]
             start = end
         return self._joined([piece for piece in pieces if piece[1]], active)
 
@@ -251,8 +252,10 @@ def _merged(nodes: Sequence[Inline]) -> list[Inline]:
     """Joins neighbouring text that looks the same, so that escaping sees it whole."""
     runs: list[Inline] = []
     shown = [node for node in nodes if node.text or type(node) is Image]
-    looks = list(map(_LOOK, shown))
-    if not any(map(eq, looks, looks[1:])):
+    for before, after in pairwise(shown):
+        if before.style == after.style and before.link == after.link:
+            break
+    else:
         return shown
     for (kind, style, link), group in groupby(shown, _LOOK):
         same = list(group)
@@ -264,6 +267,8 @@ def _merged(nodes: Sequence[Inline]) -> list[Inline]:
 
 def _trimmed(text: str) -> tuple[str, str, str]:
     inner = text.strip()
+    if len(inner) == len(text):
+        return "", inner, ""
     start = len(text) - len(text.lstrip())
     return text[:start], inner, text[start + len(inner) :]
 
