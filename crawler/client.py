@@ -66,7 +66,7 @@ class Confluence:
 
     async def __aenter__(self) -> Self:
         """Reads the settings. The first call signs in, so a service can start while the site is down."""
-        settings = await as_guest(lambda: run_sync(given_settings, self._given))
+        settings = await as_guest(self._read_settings)
         if self._connection:
             raise CrawlerError("A Confluence client can be opened once. Share it, or make another.")
         self._opened, self._connection = settings, Connection(settings)
@@ -93,22 +93,22 @@ class Confluence:
             settings = await self._settings()
             root = settings.output.dir if output_dir is None else _path(output_dir, "output_dir", "wiki/")
             await turn.enter_async_context(self._turn_at(root))
-            await run_sync(refuse_output_in_backup, targets, settings, root)
-            await run_sync(check_repository, root, settings)
+            await run_sync(_check_output, root, targets, settings)
             async with (
                 self._open_run(targets, settings, folder_to_export_to(root, settings), on_event, ids) as (
                     run,
                     (folder, warnings),
                 ),
-                holding(partial(open_history, root, run.source, settings, run.reporter)) as history,
+                open_history(root, run.source, settings, run.reporter) as history,
             ):
                 source, warn, state = run.source, run.reporter.folder_warning, folder.state
                 for warning in warnings:
                     warn(warning)
-                held = await run_sync(lambda: state.snapshot().known_spaces())
+                held, earlier = await run_sync(
+                    lambda: (state.snapshot().known_spaces(), remembered_profile(folder))
+                )
                 state.site = await agree_on_site(source, state.site, held, str(folder.disk.root))
-                profile = chosen_profile(settings, await run_sync(remembered_profile, folder))
-                whole_site = run.request.whole_site
+                profile, whole_site = chosen_profile(settings, earlier), run.request.whole_site
                 store = await run_sync(
                     partial(folder_store, folder, source.site, profile, settings, warn, whole_site=whole_site)
                 )
@@ -211,6 +211,9 @@ class Confluence:
 
         return await as_guest(ask)
 
+    async def _read_settings(self) -> Settings:
+        return await run_sync(Settings) if self._given is None else given_settings(self._given)
+
     async def _settings(self) -> Settings:
         if self._opened is None:
             raise CrawlerError(
@@ -266,7 +269,7 @@ class _OneCall(Confluence):
     """Needs no `async with`: its call connects by itself, and so has closed everything when it returns."""
 
     async def _settings(self) -> Settings:
-        return await run_sync(given_settings, self._given)
+        return await self._read_settings()
 
 
 async def export_space(
@@ -308,6 +311,12 @@ async def fetch_page(
 ) -> Page:
     """One page or blog post, as a stream would yield it. No space is listed, and no file is written."""
     return await _OneCall(settings, on_event).fetch_page(url_or_id)
+
+
+def _check_output(root: Path, targets: Targets | None, settings: Settings) -> None:
+    """Blocking."""
+    refuse_output_in_backup(targets, settings, root)
+    check_repository(root, settings)
 
 
 def _for_readers(settings: Settings) -> Settings:

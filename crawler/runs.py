@@ -16,6 +16,7 @@ from crawler.errors import CrawlerError, DeletionGuardError, FolderError, Settin
 from crawler.events import EventHandler, Reading
 from crawler.settings import Settings
 from crawler.sinks.folder.changes import kept_warnings, write_report, write_unfinished_report
+from crawler.sinks.folder.disk import Disk
 from crawler.sinks.folder.kept import is_backup, read_backup
 from crawler.sinks.folder.opening import OpenFolder, holding, lock_folder
 from crawler.sinks.folder.store import open_root
@@ -87,22 +88,24 @@ async def locked_folder(root: Path, settings: Settings) -> AsyncIterator[OpenFol
 @asynccontextmanager
 async def folder_to_export_to(root: Path, settings: Settings) -> AsyncIterator[tuple[OpenFolder, list[str]]]:
     """With the warnings that no run has returned. However the run ends, the report is not the last run's."""
-    async with holding(partial(lock_folder, root, settings.crawl)) as disk:
 
-        async def report(error: str) -> None:
-            if not settings.crawl.dry_run:
-                await run_sync(write_unfinished_report, disk, error)
+    def report(disk: Disk, error: str) -> None:
+        if not settings.crawl.dry_run:
+            write_unfinished_report(disk, error)
 
-        await report("The run has not finished.")
+    def lock(held: ExitStack) -> tuple[Disk, ExitStack]:
+        report(disk := lock_folder(root, settings.crawl, held), "The run has not finished.")
+        return disk, held
+
+    async with holding(lock) as (disk, held):
         try:
-            async with holding(partial(open_root, disk, settings.crawl)) as folder:
-                yield folder, await run_sync(lambda: list(kept_warnings(disk)))
+            yield await run_sync(lambda: (open_root(disk, settings.crawl, held), list(kept_warnings(disk))))
         except DeletionGuardError as error:
             await write_report(disk, error.result)
             raise
         except CrawlerError as error:
             with anyio.CancelScope(shield=True), suppress(FolderError):
-                await report(str(error))
+                await run_sync(report, disk, str(error))
             raise
 
 

@@ -16,6 +16,7 @@ R = TypeVar("R")
 P = ParamSpec("P")
 # Enough to fill the default request slots, while a page with thousands of comments starts no more tasks.
 _SIDE_BY_SIDE = 16
+_FEW = 100
 
 
 class RunCancelledError(Exception):
@@ -82,6 +83,11 @@ def batched(items: Sequence[T], size: int) -> list[Sequence[T]]:
 async def compute(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Run pure work off the loop. It touches no file, so a cancelled export need not wait for it."""
     return await anyio.to_thread.run_sync(partial(function, *args, **kwargs), abandon_on_cancel=True)
+
+
+async def compute_over(count: int, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """As `compute`, for work on `count` pages or rows. A few cost less than waking a thread."""
+    return function(*args, **kwargs) if count <= _FEW else await compute(function, *args, **kwargs)
 
 
 async def as_guest(work: Callable[[], Awaitable[T]]) -> T:

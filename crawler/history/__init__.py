@@ -3,11 +3,12 @@
 The work is imported where it is used, so that no other run pays for it.
 """
 
-from contextlib import ExitStack
+from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext
 from pathlib import Path
 
 from crawler.settings import Settings
 from crawler.sinks.folder.disk import explained
+from crawler.sinks.folder.opening import holding
 from crawler.sources.protocol import Source
 from crawler.sync.history import HistoryRecorder
 from crawler.sync.report import Reporter
@@ -23,11 +24,13 @@ def check_repository(root: Path, settings: Settings) -> None:
 
 
 def open_history(
-    root: Path, source: Source, settings: Settings, reporter: Reporter, held: ExitStack
-) -> HistoryRecorder | None:
-    """Blocking. None for a run that commits nothing."""
-    if not settings.crawl.history or settings.crawl.dry_run:
-        return None
-    from crawler.history.recorder import GitHistory
+    root: Path, source: Source, settings: Settings, reporter: Reporter
+) -> AbstractAsyncContextManager[HistoryRecorder | None]:
+    """Gives None for a run that commits nothing."""
 
-    return GitHistory(root, source, settings, reporter, held)
+    def start(held: ExitStack) -> HistoryRecorder:
+        from crawler.history.recorder import GitHistory
+
+        return GitHistory(root, source, settings, reporter, held)
+
+    return holding(start) if settings.crawl.history and not settings.crawl.dry_run else nullcontext()

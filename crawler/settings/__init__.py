@@ -137,9 +137,7 @@ class Settings(BaseSettings):
 
 
 def given_settings(settings: object) -> Settings:
-    """What a caller passed as `settings`, or else the environment's."""
-    if settings is None:
-        return Settings()
+    """What a caller passed as `settings`, if it is that."""
     if not isinstance(settings, Settings):
         raise SettingsError(
             f"settings must be a Settings object, not a {type(settings).__name__}. "

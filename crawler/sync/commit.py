@@ -23,13 +23,17 @@ from crawler.tasks import compute
 async def commit(
     source: Source, sink: Sink, outcomes: Outcomes, facts: Facts, crawl: CrawlSettings, reporter: Reporter
 ) -> tuple[Snapshot, tuple[Change, ...]]:
-    done = await compute(commit_input, outcomes, had_failures=bool(reporter.failures))
+    def conclude() -> tuple[CommitInput, bool]:
+        done = commit_input(outcomes, had_failures=had_failures)
+        return done, _loses_files(sink.previous, done.snapshot)
+
+    had_failures = bool(reporter.failures)
+    done, loses_files = await compute(conclude)
     done = replace(
         done, snapshot=await with_kept_spaces(source, facts, crawl, reporter, outcomes, done.snapshot)
     )
     # A token that has lapsed can look like failures, or like pages and files that are gone.
-    is_troubled = bool(reporter.failures or reporter.warnings)
-    if is_troubled or await compute(_loses_files, sink.previous, done.snapshot):
+    if reporter.failures or reporter.warnings or loses_files:
         await source.confirm_identity()
     if sink.style.standalone:
         await sink.fail_pages(list(_failed_pages(outcomes, reporter)))

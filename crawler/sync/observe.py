@@ -25,7 +25,7 @@ from crawler.sync.access import AccessTree, Novelty, ask_chains, ask_spaces, mus
 from crawler.sync.discover.inventory import Inventory
 from crawler.sync.report import Reporter, log
 from crawler.sync.trees import with_ancestors
-from crawler.tasks import compute, for_each
+from crawler.tasks import compute, compute_over, for_each
 
 
 async def observe(
@@ -49,7 +49,7 @@ async def observe(
     # A title must not show through a link, and another run's page must not lend its text.
     others = (*inventory.excluded_ids, *previous.pages) if crawl.exclude_restricted else ()
     guarded = [*wanted, *(nodes[key] for key in others if key in nodes)]
-    guarded = [] if source.anonymous else await compute(with_ancestors, guarded, nodes)
+    guarded = [] if source.anonymous else await compute_over(len(nodes), with_ancestors, guarded, nodes)
     confirms = must_confirm(source, crawl, standalone=standalone) and not is_sample
     edited = {
         node.id
@@ -117,10 +117,11 @@ async def _confirmed(
 
     if unwanted:
         wanted = [node for node in wanted if unwanted.isdisjoint(map(str.casefold, labels(node) or ()))]
-    novelty = await compute(Novelty, (node for node in wanted if node.has_body), previous)
-    tree = await compute(AccessTree, inventory.nodes, facts, previous)
+    size = len(inventory.nodes) + len(previous.pages)
+    novelty = await compute_over(size, Novelty, (node for node in wanted if node.has_body), previous)
+    tree = await compute_over(size, AccessTree, inventory.nodes, facts, previous)
     asked, moved = set(facts.confirmed), dict(facts.moved)
-    while due := await compute(lambda: list(filter(is_suspect, wanted))):
+    while due := await compute_over(size, lambda: list(filter(is_suspect, wanted))):
         asked.update(node.id for node in due)
         found, _ = await ask_chains(source, due, tree, crawl)
         tree.learn(found)
@@ -149,6 +150,8 @@ class ContentReader:
 
     async def changed(self, pages: Collection[Node]) -> set[str]:
         """Which of these exported pages have other files or comments than their records."""
+        if not pages:
+            return set()
         unsure = await compute(lambda: [node for node in pages if not self._surely_unchanged(node)])
         if unsure:
             log.info("Pages to check for changed comments or files: %d", len(unsure))

@@ -16,7 +16,7 @@ from crawler.sync.place import SiteMap
 from crawler.sync.plan import options_digest
 from crawler.sync.results import held_counts
 from crawler.sync.trees import with_ancestors
-from crawler.tasks import compute
+from crawler.tasks import compute_over
 
 
 def settings_digest(settings: Settings, source: Source, store: Store) -> str:
@@ -40,12 +40,22 @@ async def note_outlines(
     store: Store, source: Source, outcomes: Outcomes, snapshot: Snapshot, facts: Facts, settings: Settings
 ) -> None:
     site_map = outcomes.site_map
-    seen = await compute(by_space, site_map.selection.access.nodes.values())
+    nodes = site_map.selection.access.nodes
+    seen = await compute_over(len(nodes), by_space, nodes.values())
     for space, keys in site_map.targets.by_space(site_map.seen_spaces).items():
         old, outline = await store.note(OUTLINE, space.id, Outline), None
         if not source.is_copy:
             own = seen.get(space.id, [])
-            outline = await compute(_outline, space, own, outcomes, snapshot, facts, old or Outline(space))
+            outline = await compute_over(
+                len(nodes) + len(snapshot.pages),
+                _outline,
+                space,
+                own,
+                outcomes,
+                snapshot,
+                facts,
+                old or Outline(space),
+            )
             outline.settings |= dict.fromkeys(keys, settings_digest(settings, source, store))
             outline.aliases = source.aliases
         if outline != old:

@@ -26,7 +26,7 @@ from crawler.sync.schedule import MappedPart, Schedule
 from crawler.sync.scope import open_scope
 from crawler.sync.select import select
 from crawler.sync.targets import is_url, markdown_options, shown
-from crawler.tasks import compute
+from crawler.tasks import compute, compute_over
 
 
 async def sync(run: Run, store: Store) -> ExportResult:
@@ -77,7 +77,8 @@ async def map_part(run: Run, previous: Snapshot, style: Style) -> tuple[SiteMap,
         return await map_part(run, previous, style)
     builds_all = crawl.mode == "full" or (crawl.keep_sources and not previous.kept)
     options = None if builds_all else options_digest(settings, site_map.aliases)
-    await run.surveyed.expect_pages(facts, await compute(site_map.targeted_pages), previous, options)
+    pages = await compute_over(len(site_map.members), site_map.targeted_pages)
+    await run.surveyed.expect_pages(facts, pages, previous, options)
     return site_map, facts
 
 
@@ -85,7 +86,7 @@ async def build_part(part: MappedPart, store: Store, sink: Sink, totals: Totals)
     """Build the pages of one part that are due, and commit it."""
     run, site_map, previous = part.run, part.site_map, sink.previous
     source, settings, reporter = run.source, run.settings, run.reporter
-    pages = await compute(site_map.targeted_pages)
+    pages = await compute_over(len(site_map.members), site_map.targeted_pages)
     hints = await run.surveyed.contents(part.facts, pages, previous, settings.crawl)
     contents = ContentReader(source, hints, previous, settings.crawl, reporter)
     await prepare_replay(site_map, previous, may_assume=bool(run.recalled))
@@ -137,7 +138,8 @@ async def sync_one_page(run: Run, sink: Sink) -> None:
 async def _select_and_place(
     run: Run, inventory: Inventory, facts: Facts, previous: Snapshot, style: Style
 ) -> SiteMap:
-    selection = await compute(select, inventory, facts, previous, run.settings.crawl)
+    size = len(inventory.nodes) + len(previous.pages)
+    selection = await compute_over(size, select, inventory, facts, previous, run.settings.crawl)
     run.reporter.report(failures=selection.failures, warnings=selection.warnings)
     run.reporter.refuse_deletion(selection.refusals, dry_run=run.settings.crawl.dry_run)
-    return await compute(place, selection, inventory, previous, style.layout)
+    return await compute_over(size, place, selection, inventory, previous, style.layout)

@@ -35,7 +35,7 @@ from crawler.sync.place import SiteMap, recorded_map
 from crawler.sync.plan import make_plan
 from crawler.sync.results import Totals
 from crawler.sync.targets import page_options, require_something_read, unreadable
-from crawler.tasks import compute
+from crawler.tasks import compute, compute_over
 
 Mapper = Callable[[Run, Snapshot, Style], Awaitable[tuple[SiteMap, Facts]]]
 
@@ -111,8 +111,9 @@ class Schedule:
     async def done(self, part: MappedPart, outcomes: Outcomes) -> None:
         if (space := part.space) is None:
             return
-        await compute(self._index.update, space.id, outcomes)
-        await compute(self._store.note_listings, space, listings(outcomes))
+        size = len(outcomes.site_map.members) + len(outcomes.previous.pages) + outcomes.downloads
+        await compute_over(size, self._index.update, space.id, outcomes)
+        await compute_over(size, self._store.note_listings, space, listings(outcomes))
         self._index.arrived.update(
             key for key in self._index.old_spaces if _is_whole(key, outcomes, part.run)
         )
@@ -182,9 +183,13 @@ class Schedule:
         except FolderError as error:
             self._reporter.report(failures=[self._failure(space, error)])
             return
-        outcomes = Outcomes(await compute(self._recorded_map, part, space, previous), previous)
-        await compute(self._index.add, space, self._store.directory(space), outcomes, is_due=False)
-        await compute(self._store.note_listings, space, listings(outcomes))
+
+        def index() -> None:
+            outcomes = Outcomes(self._recorded_map(part, space, previous), previous)
+            self._index.add(space, self._store.directory(space), outcomes, is_due=False)
+            self._store.note_listings(space, listings(outcomes))
+
+        await compute(index)
         self._to_review.append((part, space))
 
     async def _review(self, part: Part, space: Space) -> MappedPart | None:

@@ -95,7 +95,7 @@ class Disk:
     def state_file(self, name: str) -> Path:
         path = f"{STATE_DIRECTORY}/{self._state_prefix}{name}"
         self.top._require_inside(path, path)
-        return self.top.root / path
+        return Path(self.top._prefix + path)
 
     def write_state_file(self, name: str, chunks: Iterable[bytes]) -> None:
         target = self.state_file(name)
@@ -199,7 +199,7 @@ class Disk:
                 os.rmdir(self._prefix + path)
 
     def _require_inside(self, path: str, named: str) -> None:
-        if not Path(os.path.realpath(self.root / path)).is_relative_to(self.root):
+        if not f"{os.path.realpath(os.path.join(self._prefix, path))}{os.sep}".startswith(self._prefix):
             raise self._escape(named)
 
     def _escape(self, path: str) -> FolderError:

@@ -127,9 +127,11 @@ class FolderSink(Sink):
         return Stored(record, changed=not in_place)
 
     async def commit(self, done: CommitInput) -> tuple[Change, ...]:
-        done = replace(done, snapshot=await compute(with_saved_sources, done.snapshot, self._state))
-        texts = await compute(lambda: {**self._generated_texts(done), **space_texts(done.snapshot)})
-        return await self.commit_with(done, texts)
+        def complete() -> tuple[CommitInput, dict[str, str]]:
+            whole = replace(done, snapshot=with_saved_sources(done.snapshot, self._state))
+            return whole, {**self._generated_texts(whole), **space_texts(whole.snapshot)}
+
+        return await self.commit_with(*await compute(complete))
 
     async def commit_with(self, done: CommitInput, texts: Mapping[str, str]) -> tuple[Change, ...]:
         """`texts` are the index and its like, by path."""

@@ -31,7 +31,7 @@ from crawler.sync.plan import Plan, inputs_digest, options_digest, stale_pages
 from crawler.sync.report import Reporter
 from crawler.sync.select import Member
 from crawler.sync.targets import page_options
-from crawler.tasks import RunCancelledError, batched, compute, for_each, task_group
+from crawler.tasks import RunCancelledError, batched, compute, compute_over, for_each, task_group
 
 # Only pages that are edited as fast as they are fetched need more than two or three.
 _MOST_REPAIR_ROUNDS = 8
@@ -215,13 +215,19 @@ async def build(
     # A live doc's body changes within one version, so each is fetched and compared.
     live = [site_map.members[node.id] for node in kept if node.live and not contents.is_as_recorded(node.id)]
     nodes = [member.node for member in due]
-    files = await compute(contents.expected_downloads, nodes) if settings.attachments.download else None
+    files = None
+    if settings.attachments.download:
+        files = await compute_over(len(nodes), contents.expected_downloads, nodes)
     reporter.emit(Planned(len(due) + len(live), len(kept) - len(live), files, source.requests.total()))
     if not (due or live):
         return outcomes
-    users.expect(await compute(contents.expected_authors, nodes))
-    view = await compute(ExportView, outcomes)
-    recheck = await compute(Recheck, source, outcomes, contents.hints, settings.crawl, reporter)
+
+    def prepare() -> tuple[set[str], ExportView, Recheck]:
+        recheck = Recheck(source, outcomes, contents.hints, settings.crawl, reporter)
+        return contents.expected_authors(nodes), ExportView(outcomes), recheck
+
+    authors, view, recheck = await compute(prepare)
+    users.expect(authors)
     attachments = AttachmentSync(source, sink, contents, recheck, outcomes, plan.reasons, settings, reporter)
     options = structs.replace(
         page_options(settings),

@@ -17,7 +17,7 @@ from crawler.sync.discover.link_crawl import LinkCrawl
 from crawler.sync.report import Reporter
 from crawler.sync.targets import Request, resolve_exclusions, resolve_targets
 from crawler.sync.trees import ancestors, children_by_parent, subtree
-from crawler.tasks import compute
+from crawler.tasks import compute, compute_over
 
 
 async def discover(
@@ -104,7 +104,9 @@ async def _confirm_absences(
     await explorer.look_up(taken_over)
     for space_id in {explorer.nodes[key].space_id for key in taken_over if key in explorer.nodes}:
         await explorer.space_by_id(space_id)
-    inside = await compute(_inside_targets, previous.records(), targets, explorer.nodes)
+    inside = await compute_over(
+        len(previous.pages), _inside_targets, previous.records(), targets, explorer.nodes
+    )
     kept = set() if crawl.allow_mass_delete else inside & absent & pages.keys()
     reporter.report(warnings=copies.kept_notices(kept, previous))
     unlisted = (inside & pages.keys()) - explorer.nodes.keys() - kept
@@ -187,7 +189,10 @@ async def _complete_trees(
         )
     # How many pages a subtree has is known only once its folders are.
     await containers.complete()
-    wanted = [explorer.nodes[key] for key in await compute(_wanted_by, explorer, targets, linked)]
+    wanted = [
+        explorer.nodes[key]
+        for key in await compute_over(len(explorer.nodes), _wanted_by, explorer, targets, linked)
+    ]
     pages = Counter(node.space_id for node in wanted if node.has_body)
     for space_id in explorer.listings:
         await explorer.ask_for_containers(space_id, wanted=pages[space_id])
@@ -199,7 +204,7 @@ async def _complete_trees(
         if node.kind != "blogpost" and node.space_id not in covered
     ]
     await containers.complete(walk_below=uncovered)
-    return await compute(_wanted_by, explorer, targets, linked)
+    return await compute_over(len(explorer.nodes), _wanted_by, explorer, targets, linked)
 
 
 def _wanted_by(explorer: Explorer, targets: Targets, linked: Collection[str]) -> dict[str, tuple[str, ...]]:

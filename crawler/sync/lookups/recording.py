@@ -15,7 +15,7 @@ from crawler.state.snapshot import Snapshot
 from crawler.sync.lookups.view import ExportView
 from crawler.sync.place import SiteMap
 from crawler.sync.select import included_ids
-from crawler.tasks import compute
+from crawler.tasks import compute_over
 
 T = TypeVar("T")
 
@@ -115,7 +115,7 @@ async def prepare_replay(site_map: SiteMap, previous: Snapshot, *, may_assume: b
 
     if spaces is None:
         return
-    await compute(collect)
+    await compute_over(len(previous.pages), collect)
     # As within a space, a page that fails must not keep the text of one that is withheld by now.
     if others and site_map.selection.excludes_restricted:
         site_map.selection.banned_ids.update(filter(others.is_withheld, included))

@@ -8,7 +8,7 @@ from msgspec import Struct, field
 
 from crawler.model import Node, Space
 from crawler.sources.protocol import Known, Origin, from_page, log
-from crawler.tasks import compute, for_each
+from crawler.tasks import compute_over, for_each
 
 Claim = TypeVar("Claim")
 Actual = TypeVar("Actual")
@@ -137,7 +137,7 @@ class Auditor:
                 finding.trusted = not queue or len(finding.wrong) - start < sample.contradictions
                 count = _PAGES_AFTER_A_CONTRADICTION if len(finding.wrong) > before else 0
 
-        having, bare = await compute(self._queues, aspect, claims, nodes)
+        having, bare = await compute_over(len(nodes), self._queues, aspect, claims, nodes)
         bare_count = sample.bare if having else sample.bare + sample.having
         await draw(having, sample.having if bare else sample.having + min(sample.bare, 2))
         await draw(bare, bare_count)

@@ -19,7 +19,7 @@ from crawler.sources.confluence.survey.search import up_to_date
 from crawler.sources.protocol import CommentRows, FileRows, Hints, Origin
 from crawler.state.digests import comments_digest, comments_match
 from crawler.state.snapshot import Snapshot
-from crawler.tasks import compute
+from crawler.tasks import compute, compute_over
 
 if TYPE_CHECKING:
     from crawler.sources.confluence.base import BaseClient
@@ -98,6 +98,7 @@ class BulkReader:
         self._files_are_likely = not self._records or any(record.files for record in self._records)
         self._comments_are_likely = not self._records or any(record.comment_count for record in self._records)
         self._found = hints
+        self._size = len(nodes) + len(survey.indexed or ())
         self._indexed = survey.indexed
         self._index_lock = anyio.Lock()
         self._files = Aspect("files", source.attachments, files_agree)
@@ -116,7 +117,9 @@ class BulkReader:
         if listed is None or await self._hides_everything(listed, self._file_sweep):
             await self.search_files()
             return
-        files: dict[str, Sequence[Attachment]] = await compute(self._listed, listed, self._file_sweep)
+        files: dict[str, Sequence[Attachment]] = await compute_over(
+            self._size, self._listed, listed, self._file_sweep
+        )
         unproven = not listed and self._files_are_likely and self._list_is_unproven(self._file_sweep)
         finding = await self._audit(self._files, "list", files, unproven=unproven)
         self._found.asked_files.update(finding.answers)
@@ -127,7 +130,7 @@ class BulkReader:
         if listed is None or await self._hides_everything(listed.rows, self._comment_sweep):
             await self.search_comments()
             return
-        threads = await compute(self._listed, listed.rows, self._comment_sweep)
+        threads = await compute_over(self._size, self._listed, listed.rows, self._comment_sweep)
         proven, unproven = await compute(split_by_proof, threads, listed.with_replies)
         if proven or not unproven:
             is_doubtful = self._comments_are_likely and self._list_is_unproven(self._comment_sweep)

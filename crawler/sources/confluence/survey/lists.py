@@ -15,7 +15,7 @@ from crawler.sources.confluence.paging import Pager
 from crawler.sources.confluence.replies import Batch, Row
 from crawler.sources.confluence.survey import search
 from crawler.sources.confluence.transport import Transport
-from crawler.tasks import compute
+from crawler.tasks import compute_over
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
@@ -219,11 +219,13 @@ class BaseLists(ABC):
 
     async def files(self, space: Space) -> dict[str, list[Attachment] | None]:
         """By page id. An expected page that is absent has none; None says to ask the page."""
-        return await compute(_files_by_page, await self._rows("attachment", space, self._read_files))
+        rows = await self._rows("attachment", space, self._read_files)
+        return await compute_over(len(rows), _files_by_page, rows)
 
     async def comments(self, space: Space) -> ListedComments:
         """The comments of the expected pages, without their text."""
-        threads = await compute(self._threads, await self._rows("comment", space, self._read_comments))
+        rows = await self._rows("comment", space, self._read_comments)
+        threads = await compute_over(len(rows), self._threads, rows)
         return ListedComments(threads, frozenset(self._with_replies))
 
     async def texts(self, node: Node, rows: Sequence[CommentRow]) -> list[Comment] | None:

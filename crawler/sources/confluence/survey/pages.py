@@ -18,7 +18,7 @@ from crawler.sources.confluence.survey.lists import Demand
 from crawler.sources.confluence.survey.search import up_to_date
 from crawler.sources.protocol import Answer, ContainerHints, Facts, Known, Origin, Questions, ask_each, log
 from crawler.state.snapshot import Snapshot
-from crawler.tasks import compute, task_group
+from crawler.tasks import compute_over, task_group
 
 if TYPE_CHECKING:
     from crawler.sources.confluence.base import BaseClient
@@ -94,7 +94,8 @@ class Survey:
     async def observe(self, wanted: Questions, previous: Snapshot, crawl: CrawlSettings) -> Facts:
         client, listed = self._client, self._listed
         self._listed = {}
-        grouped = await compute(by_space, wanted.restrictions or wanted.labels)
+        asked = wanted.restrictions or wanted.labels
+        grouped = await compute_over(len(asked), by_space, asked)
         notes = SurveyNotes([] if self._is_on else ["CRAWLER_SURVEY is off"])
         for found in listed.values():
             if found.note and found.space.id in grouped:
@@ -103,7 +104,7 @@ class Survey:
                 found.rows = client.bulk_lists.nodes(found.space)
                 await client.bulk_lists.expect(Demand(found.space, page_ids=(), new=0, discussed=0))
         notes.page_by_page = bool(notes.notes)
-        memo = Memo(await compute(self._surveyed, listed, grouped, previous), notes)
+        memo = Memo(await compute_over(len(asked), self._surveyed, listed, grouped, previous), notes)
 
         async def read(
             name: str,
@@ -115,7 +116,7 @@ class Survey:
             """A claim that does not stand is confirmed by the page: a lagging index would undo a change."""
             aspect: Aspect[T, T] = Aspect(name, ask, eq)
             answers: dict[str, Answer[T]] = {}
-            for space_id, own in (await compute(by_space, nodes)).items():
+            for space_id, own in (await compute_over(len(nodes), by_space, nodes)).items():
                 found = listed.get(space_id)
                 if found and name == "restrictions" and crawl.exclude_restricted:
                     # Where restricted pages must stay out, search is not believed, and a listing always is.
@@ -179,10 +180,11 @@ class Survey:
         survey = memo.spaces[found.space.id]
         origin: Origin = "list" if survey.indexed is None else "search"
         rows = found.rows if survey.indexed is None else survey.indexed
-        claims = await compute(
+        claims = await compute_over(
+            len(nodes),
             lambda: {
                 n.id: claim for n in nodes if n.id in rows and (claim := claim_in(rows[n.id])) is not None
-            }
+            },
         )
         sample = self.auditor.sample(survey.turn, aspect.name, origin, len(nodes))
         if not survey.turn.first_run and sample.bare and len(nodes) - len(claims) > sample.bare:
@@ -195,7 +197,7 @@ class Survey:
             standing = (n for n in nodes if finding.trusted and n.id in claims and stands(n, claims[n.id]))
             return {node.id: Known(claims[node.id], origin) for node in standing} | finding.answers
 
-        return await compute(believed)
+        return await compute_over(len(nodes), believed)
 
     async def expect_pages(
         self, facts: Facts, pages: Sequence[Node], previous: Snapshot, options: str | None
@@ -214,10 +216,10 @@ class Survey:
                 space, tuple(node.id for node in nodes), new, rewritten + new * _USUAL_SHARE_WITH_COMMENTS
             )
 
-        grouped = await compute(by_space, pages)
+        grouped = await compute_over(len(pages), by_space, pages)
         for space_id, survey in (facts.memo or Memo()).spaces.items():
             await self._client.bulk_lists.expect(
-                await compute(demand, survey.space, grouped.get(space_id, ()))
+                await compute_over(len(pages), demand, survey.space, grouped.get(space_id, ()))
             )
 
     async def contents(
@@ -225,9 +227,11 @@ class Survey:
     ) -> SurveyHints:
         memo: Memo = facts.memo or Memo()
         hints = SurveyHints(client=self._client, notes=deepcopy(memo.notes))
-        for space_id, nodes in (await compute(by_space, pages)).items():
+        for space_id, nodes in (await compute_over(len(pages), by_space, pages)).items():
             if survey := memo.spaces.get(space_id):
-                reader = await compute(BulkReader, self._client, self.auditor, survey, nodes, previous, hints)
+                reader = await compute_over(
+                    len(nodes), BulkReader, self._client, self.auditor, survey, nodes, previous, hints
+                )
                 async with task_group() as group:
                     group.start_soon(reader.list_files)
                     if crawl.comments:
