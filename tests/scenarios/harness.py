@@ -2,7 +2,9 @@
 
 import itertools
 import json
+import os
 import re
+from contextlib import nullcontext
 from urllib.parse import unquote
 
 import pytest
@@ -11,9 +13,8 @@ import yaml
 from crawler import Settings, export_space, stream_pages
 from crawler.api import verify
 from crawler.items import Page
-from tests.simulator import FLAVOURS, Simulator, bodies
-from tests.simulator.bulk import BulkLists
-from tests.simulator.options import SearchIndex
+from tests.scenarios.memory import truth_of
+from tests.simulator import FLAVOURS, bodies
 
 both_flavours = pytest.mark.parametrize("flavour", FLAVOURS)
 in_memory = pytest.mark.parametrize("flavour", ["memory"])
@@ -47,12 +48,15 @@ def settings_for(
 
 def files_in(root):
     """Every file outside `.crawler/`, less Git's own, by its path."""
-    paths = {path.relative_to(root).as_posix(): path for path in root.rglob("*") if path.is_file()}
-    return {
-        name: path.read_bytes()
-        for name, path in paths.items()
-        if not name.startswith((".crawler/", ".git/", ".git-blame"))
-    }
+    files = {}
+    for directory, below, names in os.walk(root):
+        prefix = f"{os.path.relpath(directory, root)}/".replace(os.sep, "/").removeprefix("./")
+        below[:] = [name for name in below if prefix or name not in (".crawler", ".git")]
+        for name in names:
+            if prefix or not name.startswith(".git-blame"):
+                with open(os.path.join(directory, name), "rb", buffering=0) as file:
+                    files[prefix + name] = file.read()
+    return files
 
 
 def timeless(root):
@@ -66,13 +70,6 @@ def timeless(root):
             key: value for key, value in manifest.items() if "crawl" not in key and key not in OF_PAST_RUNS
         }
     }
-
-
-def tells_the_truth(site):
-    """If not, an export that is to be compared with must ask every page, which costs twice as much."""
-    if not isinstance(site, Simulator):
-        return True
-    return (site.search, site.lists, site.faults) == (SearchIndex(), BulkLists(), [])
 
 
 def pad(wiki, count=12, **details):
@@ -154,10 +151,17 @@ class Exporter:
         paths = (path for path in self.root.rglob("*") if path.is_file() and path.name != "intact.bin")
         return [path.name for path in paths if words.encode() in path.read_bytes()]
 
+    async def fresh(self, kind, targets=None, **options):
+        """A `kind` of exporter, after it has put what the site truly holds into an empty folder."""
+        # Kept sources hold more of each reply than the source in memory gives.
+        with nullcontext(self.site) if options.get("keep_sources") else truth_of(self.site) as site:
+            fresh = kind(site, self.root.with_name(f"fresh-{next(self._serial)}"))
+            assert (await fresh(targets, **options)).complete
+        return fresh
+
     async def assert_as_fresh(self, targets=None, **options):
         """The folder is what an export into an empty one makes."""
-        fresh = Exporter(self.site, self.root.with_name(f"fresh-{next(self._serial)}"))
-        assert (await fresh(targets, **{"survey": tells_the_truth(self.site), **options})).complete
+        fresh = await self.fresh(Exporter, targets, **options)
         assert timeless(self.root) == timeless(fresh.root)
         assert (await verify(self.root)).damage == {}
 
@@ -198,8 +202,9 @@ class Follower:
         return found
 
     async def assert_as_fresh(self, targets=None, **options):
-        """The consumer holds what a stream with no state, asking every page, yields."""
-        fresh = await Follower(self.site, None)(targets, **{"survey": False, **options})
+        """The consumer holds what a stream with no state yields of what the site truly holds."""
+        with truth_of(self.site) as site:
+            fresh = await Follower(site, None)(targets, **options)
         assert {k: page.markdown for k, page in self.pages.items()} == {
             k: p.markdown for k, p in fresh.items()
         }

@@ -98,9 +98,10 @@ def some_scope(wiki, rng):
 
 def holdings(wiki, export):
     """By page: those of the site's comments and files that the folder holds."""
-    held = {}
-    for page in (page for page in wiki.pages() if page.id in export.pages):
-        text, files = export.text(page), export.pages[page.id].get("files", ())
+    held, records = {}, export.pages
+    for page in (page for page in wiki.pages() if page.id in records):
+        record = records[page.id]
+        text, files = (export.root / record["local_path"]).read_text("utf-8"), record.get("files", ())
         comments = {(each.id, each.version) for each in wiki.comments(page) if words_of(each) in text}
         held[page] = comments | {
             file["id"] for file in files if file.get("path") and file["id"] in wiki.content

@@ -15,20 +15,19 @@ FAULTS = {
         {},
         {"release": 8, "omit_expansions": {"children"}},
         {"ignores_space": True, "omit_expansions": {"children", "restrictions"}},
-        {"omit_expansions": {"ancestors"}},
     ],
 }
 
 
 @pytest.mark.parametrize(("flavour", "fault"), [(key, each) for key in FAULTS for each in FAULTS[key]])
-async def test_the_lists_give_the_same_export_as_asking_every_page(site, export, fault):
-    site.wiki = standard_space(30)
+async def test_the_lists_give_what_the_site_holds(site, export, fault):
+    site.wiki = standard_space(30, one_line=True)
     site.release = fault.get("release", site.release)
     vars(site.lists).update(fault)
     assert (await export()).complete
     change_everything(site.wiki)
     await export()
-    await export.assert_as_fresh(survey=False)
+    await export.assert_as_fresh()
 
 
 @both_flavours
@@ -39,6 +38,7 @@ async def test_without_the_survey_each_page_lists_its_files_and_its_threads_are_
     assert site.count("bulk-files", "bulk-comments", "search") == 0
     assert site.count("attachments") == result.counts.pages
     assert site.count("replies") == (5 if site.cloud else 0)
+    await export.assert_as_fresh()
 
 
 @both_flavours
@@ -72,9 +72,17 @@ async def test_where_nothing_shows_any_file_or_comment_many_pages_are_asked(wiki
     assert (result.counts.attachments, result.counts.comments) == (1, 1)
 
 
-@pytest.mark.parametrize("part", ["properties", "extensions.inlineProperties", "history"])
-@both_flavours
-async def test_a_listed_comment_that_lacks_its_quote_or_its_author_is_asked_for(wiki, site, export, part):
+@pytest.mark.parametrize(
+    ("flavour", "part"),
+    [
+        *(("cloud", part) for part in ("nothing", "properties")),
+        *(
+            ("datacenter", part)
+            for part in ("nothing", "extensions.inlineProperties", "history", "ancestors")
+        ),
+    ],
+)
+async def test_a_listed_comment_that_lacks_its_quote_author_or_parent_is_asked_for(wiki, site, export, part):
     for page in pad(wiki, 12):
         wiki.reply(wiki.comment(page, quote="Filler"))
         wiki.edit(

@@ -12,7 +12,7 @@ async def test_after_any_history_a_clean_run_equals_a_fresh_export(site, export,
     options = history.last_options()
     result = await export(targets, allow_mass_delete=True, **options)
     assert result.complete and not result.warnings
-    await export.assert_as_fresh(targets, survey=False, **options)
+    await export.assert_as_fresh(targets, **options)
     await export.assert_settled(targets, **options)
     for target in history.rng.sample(targets, 2):
         await export.assert_settled([target], **options)

@@ -42,7 +42,7 @@ async def test_an_export_from_a_site_that_manages_only_small_batches(wiki, site,
 
     assert (result.complete, result.survey) == (True, "used")
     site.heal()
-    await export.assert_as_fresh(survey=False)
+    await export.assert_as_fresh()
 
 
 @both_flavours

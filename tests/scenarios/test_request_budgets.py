@@ -58,7 +58,7 @@ async def assert_every_change_is_seen(site, export):
 
 @both_flavours
 async def test_alone_on_its_site(site, export):
-    site.wiki = wiki = standard_space(1000)
+    site.wiki = wiki = standard_space(1000, one_line=not site.cloud)
     _, unchanged = await assert_within(SOUND, site, export)
     assert (export.root / "metadata.json").stat().st_size < 2000 * 1000
     if not site.cloud:

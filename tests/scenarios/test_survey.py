@@ -45,7 +45,7 @@ FAULTS = {
 @pytest.mark.parametrize(
     ("flavour", "fault"), [*(("cloud", each) for each in FAULTS), ("datacenter", "refused")]
 )
-async def test_a_faulty_search_gives_the_same_export_as_asking_every_page(wiki, site, export, fault):
+async def test_a_faulty_search_still_gives_what_the_site_holds(wiki, site, export, fault):
     busy_space(wiki)
     site.caps.search = 7
     vars(site.search).update(FAULTS[fault])

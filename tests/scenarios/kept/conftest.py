@@ -1,7 +1,8 @@
 import pytest
 
 from crawler import Settings, export_space, stream_pages
-from tests.scenarios.harness import EXPORT_TIME, Exporter, Follower, files_in, tells_the_truth
+from tests.scenarios.harness import EXPORT_TIME, Exporter, Follower, files_in
+from tests.scenarios.memory import truth_of
 
 
 def offline(*, profile=None, output=None, attachments=None, markdown=None, **crawl):
@@ -40,14 +41,14 @@ class Backup(Exporter):
 
     async def assert_like_the_site(self, targets=None, into=None, **options):
         """With no targets, the backup is of the whole site, or of its first space."""
-        made, fresh = into or self.beside(), self.beside()
+        made = into or self.beside()
         result = await self.convert(made, targets or (), **options)
         assert result.complete, (result.failures, result.warnings)
-        assert (await fresh(targets, survey=tells_the_truth(self.site), **options)).complete
-        assert texts(made.root) == texts(fresh.root)
+        assert texts(made.root) == texts((await self.fresh(Exporter, targets, **options)).root)
 
     async def assert_streams_like_the_site(self, targets=None, **options):
-        fresh = await Follower(self.site, None)(targets, survey=tells_the_truth(self.site), **options)
+        with truth_of(self.site) as site:
+            fresh = await Follower(site, None)(targets, **options)
         assert fresh and await self.items(targets or (), **options) == fresh
 
 

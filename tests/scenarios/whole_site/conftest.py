@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from crawler.api import verify
-from tests.scenarios.harness import EXPORT_TIME, Exporter, files_in, pad, tells_the_truth
+from tests.scenarios.harness import EXPORT_TIME, Exporter, files_in, pad
 from tests.simulator import bodies
 
 
@@ -28,8 +28,7 @@ class SiteExporter(Exporter):
         return {name: EXPORT_TIME.sub(b"", files[name]) for name in files if "metadata.json" not in name}
 
     async def assert_as_fresh(self, **options):
-        fresh = SiteExporter(self.site, self.root.with_name(f"fresh-{next(self._serial)}"))
-        assert (await fresh(**{"survey": tells_the_truth(self.site), **options})).complete
+        fresh = await self.fresh(SiteExporter, **options)
         assert self.texts() == fresh.texts()
         found = await verify(self.root)
         assert (found.damage, found.strays, found.interrupted) == ({}, (), False)

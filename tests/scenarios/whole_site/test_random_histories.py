@@ -9,6 +9,6 @@ async def test_after_any_history_a_clean_run_equals_a_fresh_export(site, export,
     options = history.last_options()
     result = await export(allow_mass_delete=True, **options)
     assert result.complete and not result.warnings
-    await export.assert_as_fresh(survey=False, **options)
+    await export.assert_as_fresh(**options)
     await export.assert_settled(**options)
     await export.assert_settled([history.rng.choice(["ENG", "OPS"])], **options)
