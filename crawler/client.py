@@ -246,12 +246,14 @@ class Confluence:
     @asynccontextmanager
     async def _turn_at(self, path: Path, caller: object = None) -> AsyncIterator[None]:
         """Wait until no other call uses a folder or state. `caller` is the task that enters a stream."""
+        if not self._connection:  # It serves one call.
+            yield
+            return
         turn = self._turns.setdefault(os.path.normcase(await run_sync(os.path.realpath, path)), _Turn())
         if caller is not None and caller is turn.holder:
             raise StateError(f"This task has a stream open on {path} already. Leave its block first.")
         async with turn.lock:
-            if self._connection:
-                await self._settings()  # It may have been closed meanwhile.
+            await self._settings()  # It may have been closed meanwhile.
             turn.holder = caller
             try:
                 yield

@@ -16,7 +16,7 @@ R = TypeVar("R")
 P = ParamSpec("P")
 # Enough to fill the default request slots, while a page with thousands of comments starts no more tasks.
 _SIDE_BY_SIDE = 16
-_FEW = 100
+FEW = 100
 
 
 class RunCancelledError(Exception):
@@ -87,7 +87,7 @@ async def compute(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -
 
 async def compute_over(count: int, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """As `compute`, for work on `count` pages or rows. A few cost less than waking a thread."""
-    return function(*args, **kwargs) if count <= _FEW else await compute(function, *args, **kwargs)
+    return function(*args, **kwargs) if count <= FEW else await compute(function, *args, **kwargs)
 
 
 async def as_guest(work: Callable[[], Awaitable[T]]) -> T:

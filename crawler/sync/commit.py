@@ -17,7 +17,7 @@ from crawler.sync.lookups.view import branches
 from crawler.sync.outcomes import Outcomes
 from crawler.sync.report import Reporter
 from crawler.sync.select import Member
-from crawler.tasks import compute
+from crawler.tasks import compute_over
 
 
 async def commit(
@@ -28,7 +28,7 @@ async def commit(
         return done, _loses_files(sink.previous, done.snapshot)
 
     had_failures = bool(reporter.failures)
-    done, loses_files = await compute(conclude)
+    done, loses_files = await compute_over(outcomes.size, conclude)
     done = replace(
         done, snapshot=await with_kept_spaces(source, facts, crawl, reporter, outcomes, done.snapshot)
     )

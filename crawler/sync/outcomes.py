@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from copy import copy
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -12,6 +13,7 @@ from crawler.state.records import FileRecord, PageRecord
 from crawler.state.snapshot import Snapshot
 from crawler.sync.place import SiteMap
 from crawler.sync.select import Member, holds_text_of
+from crawler.tasks import FEW
 
 
 class Outcomes:
@@ -35,6 +37,13 @@ class Outcomes:
         self._files: dict[str, tuple[FileRecord, ...]] = {}
         self._files_unread: dict[str, bool] = {}
         self._host: Member | None = None
+
+    @property
+    def size(self) -> int:
+        """For `compute_over`: the pages and files that a pass over the part may touch, if they are few."""
+        others = self.site_map.other_spaces
+        files = sum(len(self.files(key)) for key in islice(self._members, FEW))
+        return max(len(self._members), len(self.previous.pages), others.size if others else 0) + files
 
     def shown_in(self, host: Member) -> "Outcomes":
         """The same tables, less every page that one of the host's readers may not see."""

@@ -90,7 +90,8 @@ async def build_part(part: MappedPart, store: Store, sink: Sink, totals: Totals)
     hints = await run.surveyed.contents(part.facts, pages, previous, settings.crawl)
     contents = ContentReader(source, hints, previous, settings.crawl, reporter)
     await prepare_replay(site_map, previous, may_assume=bool(run.recalled))
-    plan = await compute(make_plan, site_map, previous, sink.style, settings)
+    size = Outcomes(site_map, previous).size
+    plan = await compute_over(size, make_plan, site_map, previous, sink.style, settings)
     await note_intent(store, site_map, previous, plan.remove)
     await remove_early(source, sink, plan.remove)
     plan = plan.adding(await contents.changed(plan.keep), "files or comments")
@@ -99,10 +100,10 @@ async def build_part(part: MappedPart, store: Store, sink: Sink, totals: Totals)
     totals.add_survey(hints)
     del hints, contents  # The commit can use their memory.
     if source.is_copy:
-        reporter.report(warnings=await compute(outdated_notices, outcomes))
+        reporter.report(warnings=await compute_over(outcomes.size, outdated_notices, outcomes))
     snapshot, changes = await commit(source, sink, outcomes, part.facts, settings.crawl, reporter)
     await note_outlines(store, run.surveyed, outcomes, snapshot, part.facts, settings)
-    await compute(totals.add_part, outcomes, snapshot, changes, settings)
+    await compute_over(outcomes.size + len(changes), totals.add_part, outcomes, snapshot, changes, settings)
     if run.history:
         dialect, options = sink.style.dialect, markdown_options(settings)
         await run.history.collect(outcomes, snapshot, dialect, options, part.directory, run.users)

@@ -111,7 +111,7 @@ class Schedule:
     async def done(self, part: MappedPart, outcomes: Outcomes) -> None:
         if (space := part.space) is None:
             return
-        size = len(outcomes.site_map.members) + len(outcomes.previous.pages) + outcomes.downloads
+        size = outcomes.size
         await compute_over(size, self._index.update, space.id, outcomes)
         await compute_over(size, self._store.note_listings, space, listings(outcomes))
         self._index.arrived.update(
@@ -166,16 +166,17 @@ class Schedule:
             await self._store.previous(space),
         )
         site_map, facts = await self._map_part(run, previous, self._store.style(space))
+        outcomes = Outcomes(site_map, previous)
 
         def pack() -> _PackedSpace:
-            self._index.add(space, self._store.directory(space), Outcomes(site_map, previous), is_due=True)
+            self._index.add(space, self._store.directory(space), outcomes, is_due=True)
             pages, is_full = site_map.targeted_pages(), run.settings.crawl.mode == "full"
             records = map(previous.pages.get, (node.id for node in pages))
             new = sum(is_full or not r or r.version != n.version for n, r in zip(pages, records, strict=True))
             packed = zlib.compress(pickle.dumps((site_map, facts), pickle.HIGHEST_PROTOCOL), 1)
             return _PackedSpace(run, space, packed, (len(pages), new))
 
-        return await compute(pack)
+        return await compute_over(outcomes.size, pack)
 
     async def _index_as_held(self, part: Part, space: Space) -> None:
         try:

@@ -45,9 +45,9 @@ def lists_keep_failing(site):
     site.lists.omit_expansions = {"children"}
 
 
-def small_part_of_a_large_site(pages):
+def small_part_of_a_large_site(pages, **details):
     """The first space is 2% of the site."""
-    return standard_site(50, pages * 3 // 10)
+    return standard_site(50, pages * 3 // 10, **details)
 
 
 class Budget(NamedTuple):

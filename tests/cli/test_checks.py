@@ -14,7 +14,7 @@ def test_validate_writes_nothing(site, run):
 
 
 def test_validate_says_what_is_wrong_and_which_way_the_export_will_go(site, run, monkeypatch):
-    site.wiki = wiki = standard_space(40)
+    site.wiki = wiki = standard_space(40, one_line=True)
     monkeypatch.setenv("CONFLUENCE_SPACE", "STD")
     site.inject(faults.status(404), "bulk-comments")
     site.search.hide(*wiki.all("attachment"))
@@ -28,7 +28,7 @@ def test_validate_says_what_is_wrong_and_which_way_the_export_will_go(site, run,
 
 
 def test_validate_does_not_read_all_the_lists_of_a_large_site(site, run):
-    site.wiki, site.caps.rows = standard_site(40, 10), 10
+    site.wiki, site.caps.rows = standard_site(40, 10, one_line=True), 10
     _, out, _ = run("validate", "--all")
     assert "untested files in the bulk list: too long" in out and "slower way" not in out
     assert "files and comments will come from the bulk lists" in out and "about 400 pages" in out

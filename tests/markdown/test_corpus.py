@@ -33,10 +33,14 @@ def test_nothing_is_lost(path):
     source = content_of(*read(path))
     assert losses(source, Page(to_markdown(*read(path)))) == []
     document = parse(Body(*read(path)))
-    for dialect in DIALECTS.values():
-        text = render_page(document, "Guide", Wiki(), dialect).text
+    texts = {
+        dialect.name: render_page(document, "Guide", Wiki(), dialect).text for dialect in DIALECTS.values()
+    }
+    if texts["obsidian"] == texts["github"]:  # and they have one parser
+        del texts["obsidian"]
+    for name, text in texts.items():
         # Python-Markdown expands tabs and empties blank lines before it looks for code.
-        assert losses(source, Page(text, dialect), exact_code=dialect is not MKDOCS) == [], dialect.name
+        assert losses(source, Page(text, DIALECTS[name]), exact_code=name != MKDOCS.name) == [], name
         assert "attachment://" not in text
 
 

@@ -11,12 +11,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from crawler.errors import ConversionError
-from crawler.markdown import GITHUB, MKDOCS, to_markdown
+from crawler.markdown import GITHUB, MKDOCS, parse, render_page, to_markdown
 from crawler.markdown.macros import MACROS
+from crawler.model import Body
 from tests.markdown.reader import DIALECTS, Page
 from tests.markdown.sources import content_of, losses, promised
 from tests.markdown.twins import as_storage
-from tests.markdown.wiki import macro, node, render, text
+from tests.markdown.wiki import Wiki, macro, node, render, text
 
 seeded = settings(
     derandomize=True,
@@ -25,7 +26,6 @@ seeded = settings(
     max_examples=int(os.environ.get("MARKDOWN_EXAMPLES", "40")),
     suppress_health_check=list(HealthCheck),
 )
-each_dialect = pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
 
 PIECES = [
     *"\\`*_~<>&[]()!#$|-+=:.\"'^%{} \n\taZ1é한。😀\u00a0",
@@ -80,13 +80,14 @@ def documents(strings, inline):
 runs = st.builds(lambda value, chosen: text(value, *chosen), words, marks)
 
 
-@each_dialect
+# Making a document costs more than converting it, so each is used in every dialect.
 @seeded
 @given(documents(words, runs))
-def test_any_text_in_any_container_survives(dialect, blocks):
+def test_any_text_in_any_container_survives(blocks):
     source = content_of(json.dumps(node("doc", *blocks)), "adf")
-    page = Page(render(blocks, dialect).text, dialect)
-    assert losses(source, page, exact_code=dialect is not MKDOCS) == []
+    for dialect in DIALECTS.values():
+        page = Page(render(blocks, dialect).text, dialect)
+        assert losses(source, page, exact_code=dialect is not MKDOCS) == [], dialect.name
 
 
 @seeded
@@ -96,16 +97,17 @@ def test_it_survives_storage_format_too(blocks):
     assert losses(content_of(body, "storage"), Page(to_markdown(body, "storage"))) == []
 
 
-@each_dialect
 @seeded
 @given(st.lists(runs, min_size=1, max_size=6))
-def test_a_paragraph_comes_back_with_no_character_or_style_added(dialect, inline):
+def test_a_paragraph_comes_back_with_no_character_or_style_added(inline):
     def letters(content):
         return [(c, promised(c, styles)) for value, styles in content.runs for c in value if not c.isspace()]
 
     blocks = [node("paragraph", *inline)]
-    page = Page(render(blocks, dialect).text.removeprefix("# Guide\n"), dialect)
-    assert letters(page.content) == letters(content_of(json.dumps(node("doc", *blocks)), "adf"))
+    expected = letters(content_of(json.dumps(node("doc", *blocks)), "adf"))
+    for dialect in DIALECTS.values():
+        page = Page(render(blocks, dialect).text.removeprefix("# Guide\n"), dialect)
+        assert letters(page.content) == expected, dialect.name
 
 
 @seeded
@@ -152,16 +154,15 @@ hostile_inline = st.one_of(
 )
 
 
-@each_dialect
 @seeded
 @given(documents(hostile, hostile_inline))
-def test_no_document_yields_a_script_a_handler_or_an_unsafe_link(dialect, blocks):
-    assert_harmless(Page(render(blocks, dialect).text, dialect))
+def test_no_document_yields_a_script_a_handler_or_an_unsafe_link(blocks):
+    for dialect in DIALECTS.values():
+        assert_harmless(Page(render(blocks, dialect).text, dialect))
 
 
-@each_dialect
 @pytest.mark.parametrize("value", ["".join(HOSTILE), "\n\n".join(HOSTILE), *HOSTILE[:6]], ids=range(8))
-def test_no_macro_yields_them_either(dialect, value):
+def test_no_macro_yields_them_either(value):
     params = dict.fromkeys(
         ("_", "title", "url", "name", "body", "key", "language", "cql", "user", "text", "server", "syntax"),
         escape(value),
@@ -169,7 +170,9 @@ def test_no_macro_yields_them_either(dialect, value):
     calls = [macro(name, **params) for name in [*MACROS, escape(value)]]
     plain = f"<ac:plain-text-body><![CDATA[{value}]]></ac:plain-text-body></ac:structured-macro>"
     calls += [call.replace("</ac:structured-macro>", plain) for call in calls]
-    assert_harmless(Page(render("".join(calls), dialect).text, dialect))
+    document = parse(Body("".join(calls), "storage"))
+    for dialect in DIALECTS.values():
+        assert_harmless(Page(render_page(document, "Guide", Wiki(dialect=dialect), dialect).text, dialect))
 
 
 KINDS = (

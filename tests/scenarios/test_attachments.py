@@ -3,7 +3,7 @@ import unicodedata
 import pytest
 
 from crawler.events import FileDone
-from tests.scenarios.harness import both_flavours, pad
+from tests.scenarios.harness import both_flavours, in_memory, pad
 from tests.simulator import bodies, faults
 
 KILOBYTE_LIMIT = {"max_size_mb": 1 / 1024}
@@ -43,6 +43,7 @@ async def test_awkward_names_are_saved_apart_and_linked_exactly(wiki, export):
     }
 
 
+@in_memory
 async def test_a_suffix_stays_when_the_clash_is_gone(wiki, export):
     page = wiki.add_page("Files")
     first, second = wiki.attach(page, "a b.txt"), wiki.attach(page, "a_b.txt")

@@ -11,7 +11,7 @@ from crawler import Settings, export_space
 from crawler.api import validate, verify
 from crawler.errors import DeletionGuardError, SettingsError
 from crawler.events import Planned, Reading
-from tests.scenarios.harness import Exporter, both_flavours, files_in, handbook, pad, timeless
+from tests.scenarios.harness import Exporter, both_flavours, files_in, handbook, in_memory, pad, timeless
 from tests.simulator import Wiki, bodies
 from tests.simulator.export_zip import PASSWORD_HASH, write_export
 
@@ -180,6 +180,7 @@ async def test_zips_of_two_spaces_add_up(wiki, offline):
 
 @pytest.mark.parametrize("change", ["edit", "trash"])
 @pytest.mark.parametrize("newer", ["zip", "site"])
+@in_memory
 async def test_an_older_zip_is_refused_unless_the_mode_is_full(wiki, export, offline, newer, change):
     page, _ = wiki.add_page("Guide", "First words."), wiki.add_page("Other")
     # An edit is proof enough, whatever the zip says of its time.

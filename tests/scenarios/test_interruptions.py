@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from crawler.api import verify
-from tests.scenarios.harness import handbook
+from tests.scenarios.harness import handbook, in_memory
 from tests.simulator import faults, process_environment, standard_space
 
 
@@ -33,6 +33,7 @@ async def test_three_kills_cost_little_and_leave_only_whole_files(site, export):
 @pytest.mark.parametrize(
     "tail", [b'{"type":"page","rec', b'{"type":"generated","path":"index.md","sha256":"0"}\n']
 )
+@in_memory
 async def test_a_last_journal_line_that_is_torn_or_untrue_is_ignored(wiki, export, tail):
     handbook(wiki)
     await export()

@@ -6,6 +6,7 @@ import pytest
 
 from crawler.sinks.folder.active_files import is_harmless_svg
 from crawler.sinks.folder.profiles import PROFILES
+from tests.scenarios.harness import in_memory
 from tests.simulator import bodies
 
 PUBLISHING = [name for name, profile in PROFILES.items() if profile.publishes]
@@ -21,6 +22,7 @@ def saved_files(export, page):
 
 
 @pytest.mark.parametrize("profile", PUBLISHING)
+@in_memory
 async def test_no_attachment_keeps_an_ending_under_which_it_would_run(wiki, site, export, profile):
     page = wiki.add_page("Files")
     script = b"<script>alert(1)</script>"
@@ -70,6 +72,7 @@ def test_a_drawing_programs_svg_is_harmless():
 
 
 @pytest.mark.parametrize("profile", PUBLISHING)
+@in_memory
 async def test_a_restricted_page_that_was_asked_for_shows_a_mark(wiki, export, profile):
     locked, plain = wiki.add_page("Locked", "Words."), wiki.add_page("Plain")
     child = wiki.add_page("Child", parent=locked)

@@ -120,7 +120,7 @@ async def test_one_list_is_refused_and_the_other_keeps_failing(site, export, fif
 
 async def test_a_small_part_of_a_large_site(site, export):
     budget = BUDGETS["2% of a large site"]
-    site.wiki = budget.build(1000)
+    site.wiki = budget.build(1000, one_line=True)
     first, _ = await assert_within(budget, site, export)
     assert first["bulk-files"] + first["bulk-comments"] <= 8
     await assert_every_change_is_seen(site, export)

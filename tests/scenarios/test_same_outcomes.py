@@ -6,7 +6,7 @@ import pytest
 
 from crawler.errors import DeletionGuardError, SettingsError
 from crawler.items import Failed, Page
-from tests.scenarios.harness import pad
+from tests.scenarios.harness import in_memory, pad
 from tests.scenarios.test_export_zips import ZipExporter
 from tests.scenarios.whole_site.conftest import SiteExporter
 from tests.simulator import faults
@@ -14,6 +14,7 @@ from tests.simulator import faults
 ALL = {"all_spaces": True}
 
 
+@in_memory
 async def test_a_run_that_the_guard_stops_has_its_own_report_and_names_a_replaced_edit(wiki, site, tmp_path):
     export = SiteExporter(site, tmp_path / "site")
     guide, many = wiki.add_page("Guide"), pad(wiki, 30, space=wiki.add_space("OPS"))
@@ -73,6 +74,7 @@ async def test_a_stream_warns_of_a_misnamed_setting(wiki, follow, monkeypatch):
     assert any("CRAWLER_EXCLUDE_RESTRICTED" in each.message for each in follow.result.warnings)
 
 
+@in_memory
 async def test_a_dry_stream_yields_a_page_that_moved_to_an_earlier_space_and_no_removal(wiki, follow):
     guide, page = wiki.add_page("Guide"), wiki.add_page("Rota", space=wiki.add_space("OPS"))
     wiki.add_page("Stays", space=page.space)

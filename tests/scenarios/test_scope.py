@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from crawler.errors import SettingsError
-from tests.scenarios.harness import both_flavours, handbook, pad
+from tests.scenarios.harness import both_flavours, handbook, in_memory, pad
 from tests.simulator import bodies, faults
 
 
@@ -22,6 +22,7 @@ def two_spaces(wiki):
     return runbook, wiki.add_page("Pointer", bodies.link(runbook))
 
 
+@in_memory
 async def test_links_between_spaces_of_one_run_are_local(wiki, export):
     runbook, pointer = two_spaces(wiki)
     await export(["ENG", "ops"], profile="tree")
@@ -29,6 +30,7 @@ async def test_links_between_spaces_of_one_run_are_local(wiki, export):
     assert export.linked_files(pointer) == [export.path(runbook)]
 
 
+@in_memory
 async def test_runs_with_different_targets_add_up(wiki, export):
     runbook, pointer = two_spaces(wiki)
     await export("ENG")
@@ -43,6 +45,7 @@ async def test_runs_with_different_targets_add_up(wiki, export):
         await export.assert_settled(target)
 
 
+@in_memory
 async def test_only_this_runs_targets_lose_pages(wiki, export):
     runbook, _ = two_spaces(wiki)
     await export(["ENG", "OPS"])
@@ -159,6 +162,7 @@ async def test_blog_posts_by_default_and_archived_pages_on_request(wiki, export)
     assert export.pages[wiki.find("Guide").id]["comment_count"] == 4
 
 
+@in_memory
 async def test_subtrees_and_labels_are_left_out(wiki, site, export):
     handbook(wiki)
     everything = {"Home", "Guide", "Snippet", "Includer", "Linker", "By label", "Launch"}
@@ -291,6 +295,7 @@ async def test_a_page_that_fails_does_not_keep_the_text_of_one_restricted_since(
 
 
 @pytest.mark.parametrize("profile", ["flat", "mkdocs"])
+@in_memory
 async def test_a_runs_options_take_nothing_from_another_runs_pages(wiki, site, export, profile):
     runbook, _ = two_spaces(wiki)
     wiki.attach(runbook, "map.png", b"the map")

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from crawler.sync.build import caches
-from tests.scenarios.harness import handbook, pad
+from tests.scenarios.harness import handbook, in_memory, pad
 from tests.simulator import bodies, faults
 from tests.simulator.records import Upload
 
@@ -33,6 +33,7 @@ LISTS = {
 
 
 @pytest.mark.parametrize("kind", LISTS)
+@in_memory
 async def test_an_edit_fetches_no_page_that_only_lists_the_edited_one(wiki, export, kind):
     home = wiki.content[wiki.add_space(home="Home").home_id]
     edited, other, *_ = pad(wiki, 8, body=LISTS[kind], parent=home, labels=["howto"])
@@ -43,6 +44,7 @@ async def test_an_edit_fetches_no_page_that_only_lists_the_edited_one(wiki, expo
     assert export.events[0].pages == 1
 
 
+@in_memory
 async def test_a_list_that_is_sorted_by_date_follows_an_edit(wiki, export):
     home = wiki.add_page("Home", bodies.children(sort="modified"))
     first, second = pad(wiki, 2, parent=home)
@@ -53,6 +55,7 @@ async def test_a_list_that_is_sorted_by_date_follows_an_edit(wiki, export):
     assert export.linked_files(home) == before[::-1] and export.path(second) in before
 
 
+@in_memory
 async def test_a_release_that_renders_the_same_fetches_and_writes_nothing(wiki, export, monkeypatch):
     handbook(wiki)
     await export()

@@ -2,7 +2,7 @@ import pytest
 
 from crawler.events import PageDone
 from crawler.sync import plan
-from tests.scenarios.harness import UNFILTERED, both_flavours, handbook
+from tests.scenarios.harness import UNFILTERED, both_flavours, handbook, in_memory
 from tests.simulator import bodies, faults
 
 
@@ -95,6 +95,7 @@ async def test_a_live_doc_is_compared_by_its_body(wiki, export):
     await export.assert_settled()
 
 
+@in_memory
 async def test_the_report_lists_what_changed(wiki, export):
     handbook(wiki)
     await export()
@@ -115,6 +116,7 @@ async def test_the_report_lists_what_changed(wiki, export):
     assert not any("filler" in path for _, _, path, _ in changes)
 
 
+@in_memory
 async def test_files_deleted_or_altered_locally_come_back(wiki, site, export):
     handbook(wiki)
     await export()
@@ -144,6 +146,7 @@ async def test_a_changed_option_reaches_the_files_and_so_does_its_return(wiki, e
         await export.assert_as_fresh(**each)
 
 
+@in_memory
 async def test_a_new_renderer_renders_again_but_touches_only_what_differs(wiki, export, monkeypatch):
     handbook(wiki)
     await export()
@@ -153,6 +156,7 @@ async def test_a_new_renderer_renders_again_but_touches_only_what_differs(wiki, 
     assert "download" not in result.requests
 
 
+@in_memory
 async def test_full_mode_fetches_everything_again_and_moves_no_time(wiki, site, export):
     handbook(wiki)
     await export()

@@ -9,9 +9,16 @@ from http import HTTPStatus
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
+import msgspec
+
 from .bodies import View, render
 
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+def _encode(value):
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:  # a lone surrogate, which only an escape can carry
+        return json.dumps(value, separators=(",", ":")).encode()
 
 
 @dataclass
@@ -44,7 +51,7 @@ class Reply:
         if self.json is None:
             return self.chunks, self.length
         self.headers.setdefault("Content-Type", "application/json")
-        data = _encode(self.json).encode()
+        data = _encode(self.json)
         return [data], len(data)
 
 

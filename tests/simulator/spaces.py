@@ -141,7 +141,7 @@ def standard_space(size, seed=0, *, one_line=False):
     return wiki
 
 
-def standard_site(spaces, pages_each, *, small=False, seed=0):
+def standard_site(spaces, pages_each, *, small=False, one_line=False, seed=0):
     """Standard spaces with the keys S1, S2 and so on. Every tenth page has one link to the next space.
 
     A `small` page has a line of text and one link; one in 500 holds two files, and one four comments.
@@ -151,7 +151,9 @@ def standard_site(spaces, pages_each, *, small=False, seed=0):
     trees = []
     for number in range(1, spaces + 1):
         space = wiki.add_space(f"S{number}", f"Space {number}")
-        trees.append(_fill(wiki, space, pages_each, authors, f"{seed} {number}", small=small))
+        trees.append(
+            _fill(wiki, space, pages_each, authors, f"{seed} {number}", small=small, one_line=one_line)
+        )
     if spaces > 1:
         for tree, neighbour in zip(trees, [*trees[1:], trees[0]], strict=True):
             tree.neighbour = neighbour

@@ -31,7 +31,7 @@ from crawler.sync.plan import Plan, inputs_digest, options_digest, stale_pages
 from crawler.sync.report import Reporter
 from crawler.sync.select import Member
 from crawler.sync.targets import page_options
-from crawler.tasks import RunCancelledError, batched, compute, compute_over, for_each, task_group
+from crawler.tasks import RunCancelledError, batched, compute_over, for_each, task_group
 
 # Only pages that are edited as fast as they are fetched need more than two or three.
 _MOST_REPAIR_ROUNDS = 8
@@ -226,7 +226,7 @@ async def build(
         recheck = Recheck(source, outcomes, contents.hints, settings.crawl, reporter)
         return contents.expected_authors(nodes), ExportView(outcomes), recheck
 
-    authors, view, recheck = await compute(prepare)
+    authors, view, recheck = await compute_over(outcomes.size, prepare)
     users.expect(authors)
     attachments = AttachmentSync(source, sink, contents, recheck, outcomes, plan.reasons, settings, reporter)
     options = structs.replace(
@@ -266,9 +266,9 @@ async def _repair(workers: PageWorkers, plan: Plan) -> None:
         return list(stale_pages(pages, outcomes, view, workers.sink.style, workers.settings))
 
     for _ in range(_MOST_REPAIR_ROUNDS):
-        if not (stale := await compute(find_stale)):
+        if not (stale := await compute_over(outcomes.size, find_stale)):
             return
         await workers.build([outcomes.site_map.members[key] for key in stale], announce=False)
-    for key in await compute(find_stale):
+    for key in await compute_over(outcomes.size, find_stale):
         message = "It, or a page that it shows, kept changing during the export. The next run updates it."
         workers.reporter.warn("include", message, outcomes.node(key))

@@ -145,6 +145,7 @@ class OtherSpaces:
     def __init__(self, index: SiteIndex, own_id: str) -> None:
         self._index = index
         self._own_id = own_id
+        self.size = len(index.by_title)
 
     def page(self, page_id: str, *, for_content: bool = False) -> FarPage | None:
         if (page := self._index.read(page_id, self._own_id, for_content=for_content)) is None:

@@ -41,6 +41,7 @@ async def test_in_every_profile(wiki, backup):
     await backup.assert_streams_like_the_site()
 
 
+@in_memory
 async def test_with_every_filter_whether_or_not_the_backup_had_it(wiki, site, backup):
     varied(wiki)
     await backup(archived=True)

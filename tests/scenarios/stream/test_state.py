@@ -46,6 +46,7 @@ async def test_a_page_comes_again_when_an_ancestor_is_renamed_or_moved(wiki, fol
     assert (await follow())[leaf.id].ancestors == ("Renamed", "Middle")
 
 
+@in_memory
 async def test_a_removal_is_repeated_until_it_is_delivered(wiki, follow):
     gone, *_ = pad(wiki, 3)
     await follow()
@@ -131,6 +132,7 @@ async def test_a_killed_consumer_goes_on_from_the_item_that_it_held(wiki, follow
         (lambda content: content.replace(b'"http://127.0.0.1', b'"http://127.0.0.2'), "127.0.0.2"),
     ],
 )
+@in_memory
 async def test_a_state_that_cannot_be_used_is_an_error_and_is_left_alone(wiki, follow, spoil, message):
     pad(wiki, 3)
     await follow()

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.scenarios.harness import in_memory
 from tests.simulator import faults
 
 WORDS = "Pull the lever."
@@ -44,6 +45,7 @@ async def test_it_stays_while_a_new_version_of_its_file_fails(wiki, site, export
     await export.assert_as_fresh()
 
 
+@in_memory
 async def test_it_stays_while_only_its_old_space_is_synced(export, moved):
     await export("OPS")
     assert copies(export) == (["ops"], ["ops"])

@@ -16,7 +16,7 @@ ONCE_A_RUN = 16
 @both_flavours
 async def test_each_further_space_stays_within_its_share(site, export, monkeypatch):
     """Spaces of 50 pages in batches of a tenth need as many batches as spaces of 500."""
-    site.wiki, site.caps = standard_site(6, 50), Caps(25, 100, 20, 50, 10, 50)
+    site.wiki, site.caps = standard_site(6, 50, one_line=True), Caps(25, 100, 20, 50, 10, 50)
     monkeypatch.setattr(spool, "MOST_BYTES_IN_MEMORY", 1000)
     assert (await export()).complete
     assert site.count("download") == 300 and site.count() - 300 <= 6 * 500 * 0.13
@@ -41,7 +41,7 @@ async def test_a_small_space_costs_few_requests_and_no_remark(wiki, site, export
 
 
 async def test_what_the_audit_finds_in_one_space_is_checked_in_the_others(site, export):
-    site.wiki = wiki = standard_site(3, 30)
+    site.wiki = wiki = standard_site(3, 30, one_line=True)
     search_is_wrong_about_labels(site)
     hidden = [wiki.attachments(page)[-1] for page in wiki.pages() if wiki.attachments(page)]
     site.lists.hide(*hidden)
@@ -51,7 +51,7 @@ async def test_what_the_audit_finds_in_one_space_is_checked_in_the_others(site, 
 
 @both_flavours
 async def test_validate_estimates_a_whole_site_from_a_few_spaces(site, export):
-    site.wiki = wiki = standard_site(16, 10)
+    site.wiki = wiki = standard_site(16, 10, one_line=True)
     for space in wiki.spaces[:4]:
         wiki.archive_space(space)
     details, first, later = await forecast(site, all_spaces=True)

@@ -7,7 +7,7 @@ from crawler.api import forget, verify
 from crawler.cli.progress import Tally
 from crawler.errors import AuthError, DeletionGuardError, SettingsError
 from crawler.events import SitePlanned, SpaceDone
-from tests.scenarios.harness import both_flavours, pad, settings_for
+from tests.scenarios.harness import both_flavours, in_memory, pad, settings_for
 from tests.simulator import bodies, faults
 
 
@@ -26,6 +26,7 @@ async def test_links_follow_a_rename_and_a_move_to_another_space(wiki, export, c
     await export.assert_as_fresh()
 
 
+@in_memory
 async def test_one_space_is_synced_alone_and_the_links_to_it_follow(wiki, site, export, company):
     await export()
     wiki.rename(company.runbook, "Playbook")
@@ -37,6 +38,7 @@ async def test_one_space_is_synced_alone_and_the_links_to_it_follow(wiki, site, 
     await export.assert_settled("ENG")
 
 
+@in_memory
 async def test_a_new_space_arrives_and_an_excluded_one_stays(wiki, export, company):
     await export()
     new = wiki.add_page("Fresh", space=wiki.add_space("NEW"))
@@ -77,6 +79,7 @@ async def test_a_token_that_may_list_no_space_is_refused(site, export, company):
         await export()
 
 
+@in_memory
 async def test_the_deletion_guard_stops_only_its_own_space(wiki, export, company):
     await export()
     wiki.delete(company.runbook)
@@ -108,6 +111,7 @@ async def test_a_restricted_title_does_not_show_in_another_space(wiki, export, c
     assert export.mentions("lassified") == []
 
 
+@in_memory
 async def test_an_interrupted_run_fetches_no_finished_space_again(wiki, export, company):
     def stop(event):
         if isinstance(event, SpaceDone) and event.key == "OPS":
@@ -132,6 +136,7 @@ async def test_an_interrupted_run_fetches_no_finished_space_again(wiki, export, 
     await export.assert_as_fresh()
 
 
+@in_memory
 async def test_a_run_on_one_space_names_none_that_an_interrupted_run_never_reached(export, company):
     def stop(event):
         if isinstance(event, SitePlanned):
@@ -153,6 +158,7 @@ async def test_a_fresh_clone_carries_on(export, company):
     assert not {"bodies", "download"} & (await export.assert_settled()).requests.keys()
 
 
+@in_memory
 async def test_a_dry_run_foretells_the_changes_and_writes_nothing(wiki, export, company):
     assert len((await export(dry_run=True)).changes) == len(wiki.pages()) + 1
     assert not export.root.exists()
@@ -176,6 +182,7 @@ async def test_the_one_audit_moves_from_space_to_space(wiki, site, export):
     assert sorted(audited) == ["A", "B", "C"]
 
 
+@in_memory
 async def test_a_damaged_space_does_not_stop_another_from_being_forgotten(site, export, company):
     await export()
     (export.root / "eng" / "metadata.json").write_text("{")

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from crawler.errors import RequestError
+from crawler.sources.confluence import paging
 from tests.simulator import Caps, Wiki, faults
 from tests.sources.confluence.helpers import listing, serving
 
@@ -170,7 +171,8 @@ async def test_a_server_that_ignores_the_offset_is_an_error_if_it_counts_more_ro
             await client.comments(nodes["Home"])
 
 
-async def test_links_that_lead_on_and_on_to_nothing_are_an_error(wiki):
+async def test_links_that_lead_on_and_on_to_nothing_are_an_error(wiki, monkeypatch):
+    monkeypatch.setattr(paging, "MOST_IDLE_BY_OFFSET", 100)
     async with data_center(wiki) as (site, client, nodes):
         site.inject(faults.endless_empty_batches(), when=lambda call: call.number("start", 0) < 100_000)
         with pytest.raises(RequestError, match="nothing new"):

@@ -13,7 +13,7 @@ from crawler.sources.confluence.routes import route
 from crawler.sources.confluence.survey.lists import BaseLists, Demand, Reading
 from crawler.sources.confluence.survey.search import RESTRICTIONS, node_row, owner_id
 from crawler.sources.confluence.transport import Transport
-from crawler.tasks import compute
+from crawler.tasks import compute, compute_over
 
 LIMIT = 500
 LISTING_EXPANSIONS = f"metadata.labels,children.attachment.version,{RESTRICTIONS}"
@@ -46,7 +46,9 @@ class DataCenterLists(BaseLists):
     async def expect(self, demand: Demand) -> None:
         await super().expect(demand)
         listed = self._listed_files.pop(demand.space.id, {})
-        files = await compute(lambda: {page_id: listed.get(page_id) for page_id in demand.page_ids})
+        files = await compute_over(
+            len(demand.page_ids), lambda: {page_id: listed.get(page_id) for page_id in demand.page_ids}
+        )
         if listed and sum(each is None for each in files.values()) <= 1 + MOST_UNKNOWN * len(files):
             self._spool.add(f"listing of {demand.space.id}", msgpack.encode(files))
             await self._spool.relieve_memory()
