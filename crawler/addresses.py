@@ -99,7 +99,8 @@ def _is_made_up(page_id: str) -> bool:
 
 def page_url(site: str, page_id: str) -> str:
     """Empty, like each address below, if it is not known where the site is."""
-    url = f"{site}/pages/viewpage.action?pageId={quote(page_id, safe='')}"
+    is_plain = page_id.isascii() and page_id.isalnum()
+    url = f"{site}/pages/viewpage.action?pageId={page_id if is_plain else quote(page_id, safe='')}"
     return url if site and not _is_made_up(page_id) else ""
 
 

@@ -23,13 +23,14 @@ from crawler.result import REPORT_VERSION
 # A batch of bodies makes thousands of short-lived objects and no cycle. Python's default is 700.
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 _GRACE_SECONDS = 1.5
+_NO_PLUGINS = "PYDANTIC_DISABLE_PLUGINS"
 
 
 def run(invocation: Invocation) -> int:
     with logging_for(invocation), Interrupts(partial(_report_signal, invocation)) as interrupts:
         try:
             # Imported with the signal handlers in place: this is most of the start-up time.
-            with _without_garbage_collection():
+            with _importing():
                 module = invocation.command if invocation.command in ("convert", "detach") else "commands"
                 command = getattr(import_module(f"crawler.cli.{module}"), invocation.command)
             return interrupts.run(partial(command, invocation))
@@ -42,12 +43,17 @@ def run(invocation: Invocation) -> int:
 
 
 @contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """What imports create lives as long as the process, so searching it for garbage only costs time."""
+def _importing() -> Iterator[None]:
+    # What imports create lives as long as the process, so searching it for garbage only costs time.
     gc.disable()
+    # pydantic would search every installed package for plugins, and show them the credentials.
+    is_ours = _NO_PLUGINS not in os.environ
+    os.environ.setdefault(_NO_PLUGINS, "__all__")
     try:
         yield
     finally:
+        if is_ours:
+            del os.environ[_NO_PLUGINS]
         gc.freeze()
         gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
         gc.enable()

@@ -3,7 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from importlib import import_module
 from itertools import pairwise
+from types import ModuleType
 from typing import Literal
 from urllib.parse import quote
 
@@ -11,7 +14,7 @@ from msgspec import Struct
 
 from crawler.markdown.characters import printable, well_formed
 from crawler.markdown.dialect import GITHUB, Dialect
-from crawler.markdown.expansion import DEFAULT_OPTIONS, Expansion, Options
+from crawler.markdown.expansion import DEFAULT_OPTIONS, Expansion, MacroFunction, Options
 from crawler.markdown.links import Outline
 from crawler.markdown.readers import parse
 from crawler.markdown.resolver import Branch, OfflineResolver, PageRef, Resolver
@@ -184,26 +187,25 @@ def front_matter(fields: Mapping[str, str | int | bool | Sequence[str] | Mapping
 
 
 def convert_macro(macro: Macro, expansion: Expansion) -> Sequence[Node]:
-    """The nodes that stand for any macro. Many runs meet none, so `macros` is imported on first use."""
-    from crawler.markdown.macros import convert
-
+    """The nodes that stand for any macro."""
+    convert: MacroFunction = _macros().convert
     return convert(macro, expansion)
+
+
+@cache
+def _macros() -> ModuleType:
+    """Many runs meet none, so they are imported on first use."""
+    return import_module("crawler.markdown.macros")
 
 
 def may_list_pages(document: Document, options: Options = DEFAULT_OPTIONS) -> bool:
     """Whether a macro in it lists or includes other pages, so that its size does not bound the work."""
-    if not document.macros:
-        return False
-    from crawler.markdown.macros import LISTING
-
-    return any(options.macros.get(name, name) in LISTING for name in document.macros)
+    return any(options.macros.get(name, name) in _macros().LISTING for name in document.macros)
 
 
 def site_options(macros: Mapping[str, str] | None = None, jira_url: str | None = None) -> Options:
     """From the settings of these names. Raises SettingsError for a macro that is read as an unknown one."""
     chosen = {name.lower(): other.lower() for name, other in sorted((macros or {}).items())}
     if chosen:
-        from crawler.markdown.macros import check_rules
-
-        check_rules(chosen)
+        _macros().check_rules(chosen)
     return Options(chosen, (jira_url or "").rstrip("/").removesuffix("/browse"))

@@ -24,6 +24,9 @@ MAX_INDENT = 24
 
 BOLD, ITALIC, STRIKE, UNDERLINE, SUBSCRIPT, SUPERSCRIPT, CODE = (1 << bit for bit in range(7))
 
+MERMAID_VIEWER = "mermaid-diagram"
+"""The macro with which Cloud draws one of the page's code blocks."""
+
 SIGNS = "🔴🟠🟡🟢🔵🟣"
 """What stands for a colour."""
 NO_WIDTH = "\u200b\u200c\u200d\u2060\ufeff"

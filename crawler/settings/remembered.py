@@ -37,8 +37,11 @@ def with_values(settings: Settings, values: Mapping[str, Any]) -> Settings:
     """With these values, and the default for every other setting that is remembered."""
     sections = {name: getattr(settings, name).model_copy() for name in _NAMES}
     for name, key in _KEYS.items():
+        section, value = sections[key.section], values.get(name, DEFAULTS[name])
+        section.model_fields_set.add(key.name)
         try:
-            setattr(sections[key.section], key.name, values.get(name, DEFAULTS[name]))
+            if value != getattr(section, key.name):  # The first assignment builds a validator, which is slow.
+                setattr(section, key.name, value)
         except ValidationError:
             raise SettingsError(f"The remembered value of {name} is damaged. Set it again.") from None
     return settings.model_copy(update=sections)

@@ -166,7 +166,10 @@ class MarkdownSettings(Section):
 
 class AttachmentSettings(Section):
     download: Switch = Field(default=True, description="Save attachments")
-    max_size_mb: Number = Field(default=0, ge=0, description="Skip larger files, in MiB; 0 is no limit")
+    # It goes into a digest, in which 0 and 0.0 would differ.
+    max_size_mb: Number = Field(
+        default=0, validate_default=True, ge=0, description="Skip larger files, in MiB; 0 is no limit"
+    )
     concurrency: Whole = Field(default=8, ge=1, description="Downloads in flight")
     exclude_types: FileTypes = Field(default=[], description="Extensions or media types to skip")
 

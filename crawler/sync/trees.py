@@ -34,8 +34,6 @@ def ancestors(node: Node, nodes: Mapping[str, Node]) -> Iterator[Node]:
 def with_ancestors(some: Iterable[Node], nodes: Mapping[str, Node]) -> list[Node]:
     found = {node.id: node for node in some}
     for node in list(found.values()):
-        for ancestor in ancestors(node, nodes):
-            if ancestor.id in found:
-                break
-            found[ancestor.id] = ancestor
+        while (parent := nodes.get(node.parent_id or "")) and parent.id not in found:
+            found[parent.id] = node = parent
     return list(found.values())

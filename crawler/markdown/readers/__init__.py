@@ -1,13 +1,12 @@
 """A body in, a document out."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
 from crawler.errors import ConversionError
 from crawler.markdown.characters import well_formed
-from crawler.markdown.readers.adf import read_adf
-from crawler.markdown.readers.structure import MERMAID_VIEWER, attach_mermaid_sources
-from crawler.markdown.tree import Document, Macro, Node, Text
+from crawler.markdown.tree import MERMAID_VIEWER, Document, Macro, Node, Text
 from crawler.model import Body
 
 MAX_BYTES = 50 * 1024 * 1024
@@ -32,20 +31,25 @@ def parse(body: Body) -> Document:
         return Document(())
     if other := _OTHER_FILES.match(source, 0, 2000):
         raise ConversionError(f"it is {_NAMES[other.lastgroup]}, not a page's body; {_ADVICE}")
-    if body.format == "adf":
-        nodes = read_adf(source)
-    elif body.format == "html":
-        from crawler.markdown.readers.rendered import read_html
-
-        nodes = read_html(source)
-    else:
-        from crawler.markdown.readers.storage import read_storage  # most exports from Cloud never need it
-
-        nodes = read_storage(source)
+    nodes = _reader(body.format)(source)
     macros = _macro_names(nodes)
     if MERMAID_VIEWER in macros:
+        from crawler.markdown.readers.structure import attach_mermaid_sources
+
         attach_mermaid_sources(nodes)
     return Document(nodes, macros)
+
+
+@cache
+def _reader(body_format: str) -> Callable[[str], list[Node]]:
+    """Imported on first use: most runs need one, and a run with no change needs none."""
+    if body_format == "adf":
+        from crawler.markdown.readers.adf import read_adf as read
+    elif body_format == "html":
+        from crawler.markdown.readers.rendered import read_html as read
+    else:
+        from crawler.markdown.readers.storage import read_storage as read
+    return read
 
 
 def _macro_names(nodes: Sequence[Node]) -> frozenset[str]:

@@ -13,6 +13,7 @@ from crawler.markdown import tree
 from crawler.markdown.readers.emoji import emoji_of_image
 from crawler.markdown.resolver import FileRef, PageRef
 from crawler.markdown.tree import (
+    MERMAID_VIEWER,
     Callout,
     Cell,
     CodeBlock,
@@ -40,7 +41,6 @@ _PANEL_TYPES: Mapping[str, PanelType] = {
     "danger": "error",
     "problem": "error",
 }
-MERMAID_VIEWER = "mermaid-diagram"
 _MERMAID = re.compile(
     r"\s*+(?:---(?s:.*?)\n---\s*+)?(?:%%.*+\s*+)*+"
     r"(?:graph (?:TB|TD|BT|RL|LR)|flowchart|[a-z]++Diagram|[a-zA-Z]++-beta|C4[A-Z][a-z]++|gitGraph"

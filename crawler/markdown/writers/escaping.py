@@ -23,13 +23,16 @@ _ENTITIES = {"<": "&lt;", "&": "&amp;"}
 
 
 def plain_line(nodes: Sequence[tree.Node], dialect: Dialect) -> str | None:
-    """A short cut for most paragraphs and cells, which are one line of text with nothing to escape."""
-    if len(nodes) != 1 or type(only := nodes[0]) is not tree.Text or only.style or only.link:
+    """A short cut for most paragraphs and cells: one line of text, or one link, with nothing to escape."""
+    if len(nodes) != 1 or type(only := nodes[0]) is not tree.Text or only.style:
         return None
-    text = only.text
+    text, link = only.text, only.link
     if dialect.markup_in_prose or "\n" in text or "://" in text or "www." in text:
         return None
-    return None if 1 in text.encode("ascii", "ignore").translate(_SUSPECTS) else text.strip()
+    if 1 in text.encode("ascii", "ignore").translate(_SUSPECTS):
+        return None
+    text = text.strip()
+    return f"[{text}]({destination(link.url, link.tooltip)})" if text and type(link) is tree.Href else text
 
 
 class Escaper:

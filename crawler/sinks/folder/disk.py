@@ -85,7 +85,7 @@ class Disk:
         if directory not in self._inside:
             self._require_inside(directory, path)
             self._inside.add(directory)
-        full = os.path.join(self._prefix, path)
+        full = os.path.join(self._prefix, path) if ":" in path else self._prefix + path  # as in C:name
         if not full.startswith(self._prefix):
             raise self._escape(path)
         if os.path.islink(full):

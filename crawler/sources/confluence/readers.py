@@ -27,7 +27,8 @@ def embedded_restriction(restriction: Any, *, cloud: bool) -> Audience | None:
     lists = _lists(restriction)
     if lists is None or any(map(_is_cut, lists.values())):
         return None
-    named = _named(lists, cloud=cloud)
+    if not (named := _named(lists, cloud=cloud)):
+        return NO_NAMES
     return _audience(named) if cloud or len(named) < _NAMES_PER_BATCH else None
 
 
@@ -132,8 +133,9 @@ def _is_read_space(row: Row) -> bool:
 
 
 def _lists(restriction: Any) -> dict[str, Row] | None:
-    lists = {kind: dig(restriction, "restrictions", kind) for kind in ("user", "group")}
-    return lists if all(isinstance(dig(each, "results"), list) for each in lists.values()) else None
+    users, groups = dig(restriction, "restrictions", "user"), dig(restriction, "restrictions", "group")
+    is_whole = type(dig(users, "results")) is list and type(dig(groups, "results")) is list
+    return {"user": users, "group": groups} if is_whole else None
 
 
 def _is_cut(names: Row, start: int = 0) -> bool:

@@ -79,7 +79,7 @@ def dig(value: Any, *path: str) -> Any:
 
 
 def text(value: Any, *path: str) -> str:
-    # `dig` is written out, as this runs some fifty times a page.
+    # `dig` is written out here and in `number`, as they run dozens of times a page.
     for key in path:
         value = value.get(key) if type(value) is dict else None
     if type(value) is str:
@@ -88,7 +88,9 @@ def text(value: Any, *path: str) -> str:
 
 
 def number(row: Any, *path: str) -> int | None:
-    value = dig(row, *path)
+    value = row
+    for key in path:
+        value = value.get(key) if type(value) is dict else None
     if value is None or type(value) is int:
         return value
     return int(value) if isinstance(value, str) and re.fullmatch(r"-?[0-9]{1,19}", value) else None

@@ -5,7 +5,6 @@ import posixpath
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Collection, Sequence
 from contextlib import aclosing
-from functools import partial
 from typing import NamedTuple
 
 import anyio
@@ -26,11 +25,10 @@ from crawler.sync.observe import ContentReader
 from crawler.sync.outcomes import Outcomes
 from crawler.sync.report import Reporter
 from crawler.sync.select import Member
-from crawler.tasks import compute, for_each
+from crawler.tasks import compute_over, for_each
 
 _Keeper = Receiver[FileRecord]
 _FEW_FILES = 8
-_MANY_FILES = 200
 
 
 class WantedFile(NamedTuple):
@@ -126,8 +124,11 @@ class AttachmentSync:
         await self._recheck.after_files(node, found)
         if self._recheck.is_withheld(node.id) or self._recheck.doubt(node.id):
             return
-        naming = partial(name_files, found, recorded, self._sink.style.layout.attachments, is_whole=is_whole)
-        wanted = await compute(naming) if len(found) > _MANY_FILES else naming()
+        if not (found or recorded):  # as for most pages
+            self._outcomes.note_files(node.id, (), unread=not is_whole)
+            return
+        directory = self._sink.style.layout.attachments
+        wanted = await compute_over(len(found), name_files, found, recorded, directory, is_whole=is_whole)
         files: dict[str, FileRecord] = {}
 
         async def bring(file: WantedFile) -> None:

@@ -64,6 +64,8 @@ class SiteMacros:
 
     async def fetch(self, bodies: Mapping[str, Fetched | None]) -> bool:
         """Whether any was wanted. `bodies` has the pages that hold them."""
+        if not self._wanted:
+            return False
         nodes = {key: body.node for key, body in bodies.items() if body}
 
         async def ask(call: MacroCall) -> str:
@@ -75,7 +77,7 @@ class SiteMacros:
 
         calls, self._wanted = list(self._wanted), {}
         self.answers.update(zip(calls, await together(ask, calls), strict=True))
-        return bool(calls)
+        return True
 
 
 class Draft(Struct, frozen=True):
@@ -168,6 +170,8 @@ class Drafter(Struct, frozen=True):
 
     async def _sync_files(self, needs: Needs) -> bool:
         """Whether any page's files had to be brought up to date."""
+        if not (needs.file_owners or needs.lacking_files):
+            return False
         members, attachments = self.outcomes.site_map.members, self.attachments
 
         def is_unsure(page_id: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from msgspec import Struct
@@ -83,6 +84,9 @@ def built_page(
         space_readers=surroundings.space_digest if surroundings else "",
     )
     unresolved = (*draft.page.unresolved_links, *draft.comments.unresolved_links, *needs.missing_files)
+    unknown = draft.page.unknown_macros
+    if draft.comments.unknown_macros:
+        unknown = unknown + draft.comments.unknown_macros
     site_map, text = outcomes.site_map, draft.page.text + kept.section.decode(errors="replace")
     record = PageRecord(
         id=node.id,
@@ -110,7 +114,7 @@ def built_page(
         comment_count=kept.count,
         comments_fetch_error=_COMMENTS_ERROR if unread else "",
         files=outcomes.files(node.id),
-        unknown_macros=tuple(sorted((draft.page.unknown_macros + draft.comments.unknown_macros).items())),
+        unknown_macros=tuple(sorted(unknown.items())),
         rendered_macros=draft.page.rendered_macros,
         unrendered_macros=tuple(sorted(draft.page.unrendered_macros.items())),
         unresolved_links=tuple(dict.fromkeys(unresolved)),
@@ -148,11 +152,14 @@ def with_placement(record: PageRecord, site_map: SiteMap) -> PageRecord:
     return replace(record, targets=facts[0], depth=facts[1], position=facts[2], listed_under=under)
 
 
+@lru_cache(maxsize=8)
+def _hosts(*bases: str) -> list[str]:
+    return [host for base in bases if (host := urlsplit(base).hostname)]
+
+
 def site_links(markdown: str, site: str, aliases: Sequence[str]) -> tuple[str, ...]:
     """Read from the finished text, so that those in notes, lists of pages and plain words count too."""
-    hosts = filter(None, (urlsplit(base).hostname for base in (site, *aliases)))
-    lower_case = markdown.lower()
-    if not any(host in lower_case for host in hosts):
+    if not any(map(markdown.lower().__contains__, _hosts(site, *aliases))):
         return ()
     # An address among words is followed by the punctuation of its sentence.
     found = (url if opening else url.rstrip(".,;:!?*'") for opening, url in _URL.findall(markdown))

@@ -1,10 +1,9 @@
-"""Building pages: body batches, a bounded stream and page workers, until no page is stale."""
+"""Building pages: body batches, a bounded queue and page workers, until no page is stale."""
 
+import asyncio
 from collections.abc import Collection, Sequence
 from typing import Literal
 
-import anyio
-from anyio.streams.memory import MemoryObjectReceiveStream
 from msgspec import Struct, structs
 
 from crawler.errors import ConversionError, FileError, RequestError
@@ -40,6 +39,8 @@ _MOST_REPAIR_ROUNDS = 8
 Outcome = Literal["written", "unchanged", "failed"]
 Job = tuple[Member, Fetched | RequestError]
 _BATCHES_IN_FLIGHT = 3
+# The batches themselves hold bodies enough to keep the workers busy.
+_WAITING_JOBS = 8
 
 
 class PageWorkers(Struct, frozen=True):
@@ -60,32 +61,33 @@ class PageWorkers(Struct, frozen=True):
         """Build these pages; those in `if_edited` only if their body turns out to have changed."""
         source, settings = self.source, self.settings
         self.drafter.bodies.clear()
-        send, receive = anyio.create_memory_object_stream[Job](source.batch_size)
+        jobs: asyncio.Queue[Job | None] = asyncio.Queue(_WAITING_JOBS)
         finished = 0
 
         async def fetch(batch: Sequence[Member]) -> None:
             answers = await self.drafter.bodies.fetch([member.node for member in batch])
             for member in batch:
-                await send.send((member, answers.pop(member.id)))
+                await jobs.put((member, answers.pop(member.id)))
 
-        async def work(jobs: MemoryObjectReceiveStream[Job]) -> None:
+        async def work() -> None:
             nonlocal finished
-            async for member, answer in jobs:
+            while job := await jobs.get():
+                member, answer = job
                 outcome = await self._attempt(member, answer, if_edited=member.id in if_edited)
                 if announce:
                     path = self.outcomes.link_path(member.id) or None
                     requests = source.requests.total()
                     self.reporter.emit(PageDone(member.id, member.node.title, outcome, path, requests))
                 finished += 1
+            jobs.put_nowait(None)  # The next worker must hear of the end, too.
 
         # Enough to keep every request slot busy while some pages wait for their downloads.
-        workers = 2 * settings.crawl.concurrency + settings.attachments.concurrency
-        with send, receive:
-            async with task_group() as group:
-                for _ in range(min(workers, len(members))):
-                    group.start_soon(work, receive)
-                await for_each(batched(members, source.batch_size), fetch, _BATCHES_IN_FLIGHT)
-                send.close()
+        workers = min(2 * settings.crawl.concurrency + settings.attachments.concurrency, len(members))
+        async with task_group() as group:
+            for _ in range(workers):
+                group.start_soon(work)
+            await for_each(batched(members, source.batch_size), fetch, _BATCHES_IN_FLIGHT)
+            await jobs.put(None)
         # A task that is cancelled on its own ends in silence, and its page must not pass for done.
         if finished < len(members):
             raise RunCancelledError

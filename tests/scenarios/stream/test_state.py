@@ -132,7 +132,6 @@ async def test_a_killed_consumer_goes_on_from_the_item_that_it_held(wiki, follow
         (lambda content: content.replace(b'"http://127.0.0.1', b'"http://127.0.0.2'), "127.0.0.2"),
     ],
 )
-@in_memory
 async def test_a_state_that_cannot_be_used_is_an_error_and_is_left_alone(wiki, follow, spoil, message):
     pad(wiki, 3)
     await follow()

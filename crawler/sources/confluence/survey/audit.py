@@ -151,8 +151,8 @@ class Auditor:
         self, aspect: Aspect[Claim, Actual], claims: Mapping[str, Claim], nodes: Sequence[Node]
     ) -> tuple[list[Node], list[Node]]:
         """Apart, since among pages of every kind a search that omits all replies would pass."""
-        claimed = [node for node in nodes if node.id in claims]
-        random.Random(f"{self._seed} {aspect.name}").shuffle(claimed)
+        chance = random.Random(f"{self._seed} {aspect.name}").random
+        claimed = sorted([node for node in nodes if node.id in claims], key=lambda _: chance())
         having = sorted((n for n in claimed if claims[n.id]), key=lambda n: aspect.is_costly(claims[n.id]))
         return having, [node for node in claimed if not claims[node.id]]
 

@@ -71,7 +71,8 @@ class Spool:
         self._lock = anyio.Lock(fast_acquire=True)
 
     def add(self, key: str, value: bytes) -> None:
-        self._unsaved.setdefault(key, []).append(value)
+        # A copy, as the encoder's buffer is larger than what it holds.
+        self._unsaved.setdefault(key, []).append(bytes(memoryview(value)))
         self._unsaved_bytes += len(value)
 
     async def relieve_memory(self) -> None:
