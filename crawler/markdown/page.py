@@ -160,7 +160,8 @@ def render_index(title: str, sections: Sequence[tuple[str, Sequence[Branch]]], d
 
 def yaml_string(text: str) -> str:
     """A double-quoted scalar on one line, in which printable characters stay as they are."""
-    return f'"{_NEEDS_ESCAPE.sub(_escape, text)}"'
+    is_plain = text.isprintable() and '"' not in text and "\\" not in text
+    return f'"{text if is_plain else _NEEDS_ESCAPE.sub(_escape, text)}"'
 
 
 def _escape(match: re.Match[str]) -> str:

@@ -17,6 +17,9 @@ def digest(value: object) -> str:
     return hashlib.blake2b(msgspec.json.encode(value), digest_size=8).hexdigest()
 
 
+_NO_COMMENTS = digest([])
+
+
 def body_digest(fetched: Fetched) -> str:
     """Empty unless the page is a live doc; any other page's version tells all."""
     return digest(fetched.body.text) if fetched.node.live else ""
@@ -24,6 +27,8 @@ def body_digest(fetched: Fetched) -> str:
 
 def comments_digest(comments: Collection[Comment | CommentRow]) -> str:
     """The resolved footer threads are a part of their own, as search may not say which they are."""
+    if not comments:
+        return _NO_COMMENTS
     threads = [
         (c.id, _comment_version(c), c.parent_id or "", c.inline, c.inline and bool(c.resolved))
         for c in comments
@@ -45,7 +50,7 @@ def version_tag(item_id: str, version: int) -> str:
 
 def comments_match(rows: Collection[Comment | CommentRow], known_digest: str) -> bool:
     """Whether a list shows just the comments of that digest. A resolution that it omits proves nothing."""
-    if all(row.resolved is None for row in rows if not (row.inline or row.parent_id)):
+    if "+" in known_digest and all(row.resolved is None for row in rows if not (row.inline or row.parent_id)):
         known_digest = known_digest.partition("+")[0]
     return comments_digest(rows) == known_digest
 
@@ -64,6 +69,8 @@ def title_keys(space: Space, node: Node) -> tuple[str, ...]:
 
 def same_files(listed: Collection[Attachment | AttachmentRow], recorded: Collection[FileRecord]) -> bool:
     """Whether a list shows just the recorded files. A size or `file_id` that it leaves out proves nothing."""
+    if not (listed and recorded):
+        return not (listed or recorded)
     by_id = {file.id: file for file in recorded}
     return by_id.keys() == {row.id for row in listed} and all(is_recorded(r, by_id[r.id]) for r in listed)
 

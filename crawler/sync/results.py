@@ -19,12 +19,12 @@ _MOST_SURVEY_NOTES = 5
 
 
 def held_counts(pages: Iterable[PageRecord]) -> dict[str, int]:
-    counts = {"pages": 0, "comments": 0, "attachments": 0}
-    for page in pages:
-        counts["pages"] += 1
-        counts["comments"] += page.comment_count
-        counts["attachments"] += sum(bool(file.path) for file in page.files)
-    return counts
+    held = list(pages)
+    return {
+        "pages": len(held),
+        "comments": sum(page.comment_count for page in held),
+        "attachments": sum(bool(file.path) for page in held for file in page.files),
+    }
 
 
 class Totals:

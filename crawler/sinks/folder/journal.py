@@ -153,7 +153,9 @@ def named_files(pages: Mapping[str, PageRecord], generated: Mapping[str, str]) -
         yield record.local_path, record.sha256
         if record.source:
             yield page_path(record.id), record.source
-        yield from ((file.path, file.sha256) for file in record.files if file.path)
+        for file in record.files:
+            if file.path:
+                yield file.path, file.sha256
 
 
 def with_newer_source(record: PageRecord, sha256: str) -> PageRecord:
@@ -225,7 +227,9 @@ class FolderState:
                 hashes[record.local_path] = record.sha256
                 if record.source:
                     hashes[page_path(page_id)] = record.source
-            hashes.update((file.path, file.sha256) for file in self._files_of(page_id) if file.path)
+            for file in self._files_of(page_id):
+                if file.path:
+                    hashes[file.path] = file.sha256
         return hashes
 
     @property

@@ -184,7 +184,7 @@ def _sort_of(route: str) -> str:
 
 def _cursor_link(batch: Batch) -> str:
     """Data Center's scan may give the cursor alone."""
-    cursor = text(batch.next_cursor)
+    cursor = str(batch.next_cursor) if type(batch.next_cursor) in (str, int) else ""
     return cursor and f"?cursor={quote(cursor, safe='')}"
 
 

@@ -140,6 +140,8 @@ def _lists(restriction: Any) -> dict[str, Row] | None:
 
 def _is_cut(names: Row, start: int = 0) -> bool:
     """A list of groups need not have links, so one that is full may go on."""
+    if not (names["results"] or names.get("size") or names.get("totalSize")):  # as most are
+        return bool(text(names, "_links", "next"))
     length, limit = len(names["results"]), number(names, "limit")
     total = max(number(names, "totalSize") or 0, number(names, "size") or 0)
     return bool(text(names, "_links", "next") or (limit and length >= limit) or total > start + length)

@@ -78,10 +78,12 @@ def dig(value: Any, *path: str) -> Any:
     return value
 
 
-def text(value: Any, *path: str) -> str:
+def text(row: Any, key: str, inner: str = "", *path: str) -> str:
     # `dig` is written out here and in `number`, as they run dozens of times a page.
-    for key in path:
-        value = value.get(key) if type(value) is dict else None
+    value = row.get(key) if type(row) is dict else None
+    if inner:
+        value = value.get(inner) if type(value) is dict else None
+        value = dig(value, *path) if path else value
     if type(value) is str:
         return value
     return str(value) if type(value) is int else ""
@@ -101,23 +103,25 @@ def flag(row: Any, *path: str) -> bool | None:
     return value if isinstance(value, bool) else None
 
 
-def optional_id(row: Any, *path: str) -> str | None:
+def optional_id(row: Any, key: str, inner: str = "") -> str | None:
     """Ids end up in file names and routes, so one that could change their meaning is an error."""
-    value = text(row, *path)
+    value = text(row, key, inner)
     if value and not SAFE_ID.fullmatch(value):
         raise RequestError(f"the reply has an id that is not safe to use: {value[:40]!a}")
     return value or None
 
 
 def required_id(row: Any, key: str = "id") -> str:
+    if type(row) is dict and type(value := row.get(key)) is str and SAFE_ID.fullmatch(value):
+        return value  # as nearly all are
     if value := optional_id(row, key):
         return value
     raise RequestError(f"the reply has a row without its {key}")
 
 
-def moment(row: Any, *path: str) -> str:
+def moment(row: Any, key: str, inner: str = "") -> str:
     """A time in UTC, from ISO 8601 or epoch milliseconds."""
-    value = text(row, *path)
+    value = text(row, key, inner)
     return value and _as_utc(value)
 
 
