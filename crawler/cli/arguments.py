@@ -1,7 +1,6 @@
 """Commands, flags and arguments, and the help that explains them."""
 
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any, Literal
 
 import click
@@ -241,6 +240,8 @@ def _split_command(words: tuple[str, ...]) -> tuple[Command, tuple[str, ...]]:
     if len(operands) < chosen.fewest or (chosen.most is not None and len(operands) > chosen.most):
         raise click.UsageError(chosen.miscounted)
     for word in operands if chosen.name in (EXPORT.name, "stream", *_CHECKS) else ():
+        from difflib import get_close_matches
+
         if word in ("export", "help"):
             raise click.UsageError(f"There is no command {word!r}; to export, give a URL or --space KEY.")
         if intended := get_close_matches(word, _CHECKS, cutoff=0.8):

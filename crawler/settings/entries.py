@@ -3,8 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Iterator, Mapping
-from difflib import get_close_matches
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -58,11 +57,17 @@ _SYNONYMS = {
 }
 
 
+def _alike(name: str, known: Iterable[str], cutoff: float = 0.6) -> list[str]:
+    from difflib import get_close_matches  # Only a mistake needs it.
+
+    return get_close_matches(name, known, cutoff=cutoff)
+
+
 def intended_variable(name: str) -> str | None:
     # Compared without the prefix, which would make all names look alike.
     by_ending = {variable.partition("_")[2]: variable for variable in VARIABLES}
     ending = name.partition("_")[2]
-    matches = get_close_matches(_SYNONYMS.get(ending, ending), by_ending, n=1, cutoff=0.75)
+    matches = _alike(_SYNONYMS.get(ending, ending), by_ending, cutoff=0.75)
     return by_ending[matches[0]] if matches else None
 
 
@@ -76,13 +81,13 @@ def _advice_on_key(section: str, name: str = "") -> str:
     if section in SECTIONS:
         own = {key.name: key for key in KEYS if key.section == section}
         known = {**{key.name: key for key in KEYS}, **own}
-        matches = [str(known[match]) for match in get_close_matches(name.lower(), known, cutoff=0.7)]
+        matches = [str(known[match]) for match in _alike(name.lower(), known, cutoff=0.7)]
         choices = f"the keys of {section} are {', '.join(own)}"
     else:
         misplaced = [
             str(key) for key in KEYS if section.lower() in (key.name, str(key), key.variable.lower())
         ]
-        matches = misplaced or get_close_matches(section.lower(), SECTIONS)
+        matches = misplaced or _alike(section.lower(), SECTIONS)
         choices = f"the sections are {', '.join(SECTIONS)}"
     if not matches:
         return choices

@@ -1,10 +1,13 @@
 """What a run tells its caller of the export. How the run itself went is the reporter's to add."""
 
+import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Literal
+
+from msgspec import msgpack
 
 from crawler.result import Change, Counts, ExportResult, FileResult, LeftOut, PageNote, SpaceNote
 from crawler.settings import Settings
@@ -15,6 +18,7 @@ from crawler.state.snapshot import Snapshot
 from crawler.sync.file_filter import file_result, find_skip
 from crawler.sync.outcomes import Outcomes
 
+_CHANGES = msgpack.Decoder(list[Change])
 _MOST_SURVEY_NOTES = 5
 
 
@@ -38,7 +42,9 @@ class Totals:
         self._location = location
         self._dry_run = crawl.dry_run
         self._counts: Counter[str] = Counter()
-        self._changes: dict[tuple[str, str, bool], Change] = {}
+        self._changes: Sequence[Change] = ()
+        self._earlier_changes: list[bytes] = []
+        """Those of the parts before the last, which take a tenth of the memory like this."""
         self._left_out: Counter[tuple[Literal["page", "attachment"], str]] = Counter()
         self._omits_comments = False
         self._excluded_spaces: dict[str, tuple[SpaceNote, str]] = {}
@@ -62,15 +68,16 @@ class Totals:
     def add_counts(self, counts: Mapping[str, int]) -> None:
         self._counts.update(counts)
 
-    def add_changes(self, changes: Iterable[Change]) -> None:
-        """A part that is committed twice reports its first changes again, as no one has been told of them."""
-        self._changes.update(((each.kind, each.id, each.action == "removed"), each) for each in changes)
+    def add_changes(self, changes: Sequence[Change]) -> None:
+        if changes and self._changes:
+            self._earlier_changes.append(zlib.compress(msgpack.encode(self._changes), 1))
+        self._changes = changes or self._changes
 
     def add_part(
         self,
         outcomes: Outcomes,
         snapshot: Snapshot,
-        changes: Iterable[Change],
+        changes: Sequence[Change],
         settings: Settings,
     ) -> None:
         selection, pages = outcomes.site_map.selection, snapshot.pages
@@ -167,11 +174,16 @@ class Totals:
 
     def _with_moves(self) -> Iterator[Change]:
         """What left one space and came to another has moved. Removals come first, as a path can pass on."""
-        changes = self._changes
-        yield from (
-            c for (kind, key, gone), c in changes.items() if gone and (kind, key, False) not in changes
-        )
-        for (kind, key, gone), change in changes.items():
-            if not gone:
-                old = changes.get((kind, key, True))
-                yield replace(change, action="moved", old_path=old.path) if old else change
+        earlier = (_CHANGES.decode(zlib.decompress(each)) for each in self._earlier_changes)
+        removed: dict[tuple[str, str], Change] = {}
+        others: dict[str, dict[str, Change]] = {"page": {}, "attachment": {}}
+        # A part that is committed twice reports its first changes again, as no one has been told of them.
+        for change in chain(chain.from_iterable(earlier), self._changes):
+            if change.action == "removed":
+                removed[change.kind, change.id] = change
+            else:
+                others[change.kind][change.id] = change
+        yield from (change for change in removed.values() if change.id not in others[change.kind])
+        for change in chain(*map(dict.values, others.values())):
+            old = removed.get((change.kind, change.id))
+            yield replace(change, action="moved", old_path=old.path) if old else change

@@ -12,7 +12,6 @@ from crawler.sync.build.workers import build
 from crawler.sync.commit import commit, remove_early
 from crawler.sync.discover.inventory import Inventory
 from crawler.sync.discover.listing import discover
-from crawler.sync.discover.single_page import SinglePage
 from crawler.sync.lookups.recording import prepare_replay
 from crawler.sync.memory import Memory
 from crawler.sync.observe import ContentReader, observe
@@ -112,6 +111,8 @@ async def build_part(part: MappedPart, store: Store, sink: Sink, totals: Totals)
 
 async def sync_one_page(run: Run, sink: Sink) -> None:
     """The same stages for one page, which is found without a listing. The sink has it when this returns."""
+    from crawler.sync.discover.single_page import SinglePage
+
     source, settings, reporter = run.source, run.settings, run.reporter
     [target] = run.request.targets
     address = (

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from difflib import get_close_matches
 
 from msgspec.structs import replace
 
@@ -147,6 +146,8 @@ def check_rules(chosen: Mapping[str, str]) -> None:
     choices = [*_TREATMENTS, *MACROS]
     for name, other in chosen.items():
         if other not in choices:
+            from difflib import get_close_matches
+
             hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(other, choices, 1))
             raise SettingsError(
                 f"CRAWLER_MARKDOWN_MACROS reads {name!r} as {other!r}, which is not 'drop', 'body' "

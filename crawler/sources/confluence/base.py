@@ -26,7 +26,6 @@ from crawler.settings.sections import CrawlSettings
 from crawler.sources.confluence import content, readers
 from crawler.sources.confluence.batches import Answers, Fetch, in_batches
 from crawler.sources.confluence.paging import Pager
-from crawler.sources.confluence.permissions import PermissionCheck
 from crawler.sources.confluence.replies import Row, text
 from crawler.sources.confluence.survey.lists import BaseLists
 from crawler.sources.confluence.survey.pages import Survey
@@ -176,6 +175,8 @@ class BaseClient(Source):
         return await ChangeFinder(self._transport, since, budget).run(cloud=self.cloud, comments=comments)
 
     async def check_permissions(self, space: Space) -> list[Check]:
+        from crawler.sources.confluence.permissions import PermissionCheck
+
         check = PermissionCheck(self, self._transport, self._settings, space)
         return await check.run(self._sample)
 
