@@ -1,4 +1,4 @@
-"""The pytest plugin of `make test` that spares it waiting for the disk and for other cores."""
+"""The pytest plugin of `make test` that spares it the disk, other cores and the system's certificates."""
 
 import os
 from pathlib import Path
@@ -7,6 +7,9 @@ import pytest
 
 MEMORY_DISK = Path("/dev/shm")
 ROOM_NEEDED = 2**30
+
+# Every process would read them twice on importing aiohttp, and no server on loopback has one of theirs.
+os.environ["SSL_CERT_FILE"] = os.devnull
 
 
 @pytest.hookimpl(tryfirst=True)

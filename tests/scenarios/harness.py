@@ -77,8 +77,11 @@ def pad(wiki, count=12, **details):
     return [wiki.add_page(f"Filler {len(wiki.content)}", **details) for _ in range(count)]
 
 
-def handbook(wiki):
-    """A small space in which pages depend on each other in every way."""
+def handbook(wiki, fillers=4):
+    """A small space in which pages depend on each other in every way.
+
+    A test of the survey takes more `fillers`, or the audit would often ask the very page that it is about.
+    """
     home = wiki.content[wiki.add_space("ENG", "Engineering", home="Home").home_id]
     guide = wiki.add_page("Guide", parent=home, labels=["howto"])
     logo = wiki.attach(guide, "logo.png", b"first logo")
@@ -95,7 +98,7 @@ def handbook(wiki):
     wiki.reply(wiki.comment(guide, "Is this current?", author=reviewer), "It is.")
     wiki.reply(wiki.comment(guide, "Say more here.", quote="Read this"), "Will do.", author=reviewer)
     wiki.comment(wiki.add_blogpost("Launch"), "Well done.")
-    pad(wiki, parent=home)
+    pad(wiki, fillers, parent=home)
     return home
 
 

@@ -32,7 +32,7 @@ async def test_the_lists_give_what_the_site_holds(site, export, fault):
 
 @both_flavours
 async def test_without_the_survey_each_page_lists_its_files_and_its_threads_are_walked(wiki, site, export):
-    handbook(wiki)
+    handbook(wiki, 12)
     result = await export(survey=False)
     assert (result.counts.attachments, result.counts.comments) == (2, 5)
     assert site.count("bulk-files", "bulk-comments", "search") == 0
@@ -43,7 +43,7 @@ async def test_without_the_survey_each_page_lists_its_files_and_its_threads_are_
 
 @both_flavours
 async def test_a_list_removes_nothing(wiki, site, export):
-    handbook(wiki)
+    handbook(wiki, 12)
     site.lists.omit_expansions = {"children"}
     await export()
     site.lists.hide(wiki.find("notes.txt"), *wiki.all("comment")[2:])
@@ -52,7 +52,7 @@ async def test_a_list_removes_nothing(wiki, site, export):
 
 @both_flavours
 async def test_an_empty_list_is_held_against_search(wiki, site, export):
-    handbook(wiki)
+    handbook(wiki, 12)
     pad(wiki, 40)
     site.lists.omit_expansions = {"children"}
     site.lists.hide(*wiki.all("attachment"), *wiki.all("comment"))
@@ -111,7 +111,7 @@ async def test_a_file_that_is_deleted_after_the_list_was_read_is_no_failure(wiki
 
 @both_flavours
 async def test_nothing_of_another_space_is_kept_logged_or_written(wiki, site, export, caplog):
-    handbook(wiki)
+    handbook(wiki, 12)
     other = wiki.add_page("Payroll", "Payroll text.", space=wiki.add_space("HR"), labels=["payroll"])
     wiki.attach(other, "Payroll.xlsx")
     wiki.reply(wiki.comment(other, "Payroll remark.", quote="Payroll"), "Payroll reply.")

@@ -14,7 +14,7 @@ async def test_a_space_becomes_the_documented_folder(wiki, export):
     guide = wiki.find("Guide")
     result = await export()
     assert result.complete and not result.warnings
-    assert (result.counts.pages, result.counts.attachments, result.counts.comments) == (19, 2, 5)
+    assert (result.counts.pages, result.counts.attachments, result.counts.comments) == (11, 2, 5)
     assert {".gitattributes", "index.md", "metadata.json", f"guide_{guide.id}.md"} < export.files.keys()
     assert export.files[f"attachments/{guide.id}_logo.png"] == b"first logo"
     assert export.text(guide).split("---\n\n")[1].startswith("# Guide\n\nRead this first.")

@@ -107,9 +107,9 @@ async def test_a_poll_finds_edits_pages_comments_and_files_once(run, wiki, site)
         wiki.edit(wiki.find("Snippet"), "New words.")
         wiki.add_page("Newcomer", parent=wiki.find("Rota"))
         wiki.comment(wiki.find("Runbook"), "Checked.")
-        wiki.attach(wiki.find("Filler 20"), "plan.txt")
+        wiki.attach(wiki.find("Filler 16"), "plan.txt")
     written = await run(**RECENT)
-    assert written == {"Snippet", "Includer", "Newcomer", "Runbook", "Filler 20"}
+    assert written == {"Snippet", "Includer", "Newcomer", "Runbook", "Filler 16"}
     assert run.result.mode == "recent" and site.count() <= quiet + 10 * len(written)
     await run.assert_as_fresh()
     assert await run(**RECENT) == set()

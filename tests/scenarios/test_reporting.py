@@ -26,7 +26,7 @@ async def test_a_callback_that_raises_cancelled_error_cancels_the_export(wiki, s
     assert task.cancelled()
     export.on_event = None
     site.heal()
-    assert len((await export()).changes) == 21
+    assert len((await export()).changes) == 13
     await export.assert_as_fresh()
 
 

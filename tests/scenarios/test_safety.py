@@ -176,7 +176,7 @@ async def test_verify_names_each_damaged_file(wiki, site, export):
     guide.unlink()
     found = await verify(export.root)
     assert found.damage.keys() == {f"attachments/{logo.name}", guide.name}
-    assert found.checked == 22 and site.count() == 0
+    assert found.checked == 14 and site.count() == 0
 
 
 @in_memory

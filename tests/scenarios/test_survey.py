@@ -13,7 +13,7 @@ def without_lists(site):
 
 
 def busy_space(wiki):
-    handbook(wiki)
+    handbook(wiki, 12)
     for page in pad(wiki, 8, labels=["busy"]):
         wiki.attach(page, "data.csv")
         wiki.reply(wiki.comment(page))
@@ -59,7 +59,7 @@ async def test_a_faulty_search_still_gives_what_the_site_holds(wiki, site, expor
 
 
 async def test_without_the_survey_nothing_is_searched(wiki, site, export):
-    handbook(wiki)
+    handbook(wiki, 12)
     assert (await export(survey=False)).survey == "not used"
     assert site.count("search") == 0
 
@@ -72,7 +72,7 @@ async def test_a_few_pages_are_asked_rather_than_surveyed(wiki, site, export):
 
 @both_flavours
 async def test_a_page_that_search_lacks_is_asked(wiki, site, export):
-    handbook(wiki)
+    handbook(wiki, 12)
     guide = wiki.find("Guide")
     site.search.hide(guide, *wiki.attachments(guide), *wiki.comments(guide))
     await export()
@@ -102,7 +102,7 @@ async def test_search_removes_nothing(wiki, site, export):
 
 
 async def test_a_lagging_index_does_not_undo_what_the_page_said(wiki, site, export):
-    handbook(wiki)
+    handbook(wiki, 12)
     site.search.freeze(wiki, child_types=True)
     wiki.set_labels(wiki.find("Guide"), "other")
     wiki.delete(wiki.find("notes.txt"))

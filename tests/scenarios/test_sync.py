@@ -70,7 +70,7 @@ async def test_each_change_reaches_the_files_at_the_cost_of_a_few_requests(
     assert fetched <= MOST_FETCHED.get(change, 1)
     await export.assert_as_fresh(profile=profile)
     await export.assert_settled(profile=profile)
-    # Whichever pages the audit draws. Asking every page would take over 90.
+    # Whichever pages the audit draws. Asking every page would take over 55.
     assert max(result.total_requests - fetched, site.count()) <= 36
 
 
@@ -81,7 +81,7 @@ async def test_a_run_with_no_change_fetches_no_page_and_writes_nothing(wiki, sit
     await export(survey=survey)
     result = await export.assert_settled(survey=survey)
     assert not {"bodies", "download"} & result.requests.keys()
-    assert result.counts.pages == 19
+    assert result.counts.pages == 11
 
 
 async def test_a_live_doc_is_compared_by_its_body(wiki, export):
@@ -152,7 +152,7 @@ async def test_a_new_renderer_renders_again_but_touches_only_what_differs(wiki, 
     await export()
     monkeypatch.setattr(plan, "RENDERER_VERSION", plan.RENDERER_VERSION + 1)
     result = await export()
-    assert export.events[0].pages == 19 and result.changes == ()
+    assert export.events[0].pages == 11 and result.changes == ()
     assert "download" not in result.requests
 
 
@@ -204,7 +204,7 @@ async def test_labels_that_cannot_be_read_are_kept(wiki, site, export):
 
 async def test_a_dry_run_foretells_the_changes_and_writes_nothing(wiki, site, export):
     handbook(wiki)
-    assert len((await export(dry_run=True)).changes) == 21
+    assert len((await export(dry_run=True)).changes) == 13
     assert not export.root.exists()
     await export()
     for change in ("page renamed", "file replaced", "file deleted", "first comment added", "page added"):

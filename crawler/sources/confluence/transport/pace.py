@@ -7,7 +7,6 @@ import re
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Generator
-from itertools import count
 from typing import Any, TypeVar
 
 import backoff
@@ -115,21 +114,30 @@ class Retries:
         )
 
     async def run(self, kind: str, attempt: Attempt[T]) -> T:
-        numbers = count()
+        # Nearly every first attempt succeeds, so backoff is brought in only by a failure.
+        try:
+            return await self._once(kind, attempt, retry=False)
+        except TransientError as failure:
+            unseen = [failure]
 
         async def next_attempt() -> T:
-            try:
-                result = await attempt(next(numbers) > 0)
-            except RequestError as failure:
-                if isinstance(failure, TransientError) and failure.status == 429:
-                    failure.patience = self._patience_left(kind)
-                else:
-                    self._throttled_since.pop(kind, None)
-                raise
-            self._throttled_since.pop(kind, None)
-            return result
+            if unseen:
+                raise unseen.pop()
+            return await self._once(kind, attempt, retry=True)
 
         result: T = await self._persist(next_attempt)
+        return result
+
+    async def _once(self, kind: str, attempt: Attempt[T], *, retry: bool) -> T:
+        try:
+            result = await attempt(retry)
+        except RequestError as failure:
+            if isinstance(failure, TransientError) and failure.status == 429:
+                failure.patience = self._patience_left(kind)
+            else:
+                self._throttled_since.pop(kind, None)
+            raise
+        self._throttled_since.pop(kind, None)
         return result
 
     def _patience_left(self, kind: str) -> float:
