@@ -58,8 +58,9 @@ async def for_each(items: Collection[T], work: Callable[[T], Awaitable[object]],
     if min(workers, len(items)) <= 1:
         return await worker()
     async with task_group() as group:
-        for _ in range(min(workers, len(items))):
+        for _ in range(min(workers, len(items)) - 1):
             group.start_soon(worker)
+        await worker()
     return None
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pytest
 
 from crawler.cli import main
+from tests.scenarios.memory import MemorySite
 from tests.simulator import Simulator, Wiki
 
 
@@ -38,8 +39,8 @@ def flavour():
 
 @pytest.fixture
 def site(wiki, flavour, monkeypatch):
-    """A running simulator, and an environment that names it."""
-    with Simulator(wiki, flavour) as site:
+    """A running simulator, or for the flavour "memory" its stand-in, and an environment that names it."""
+    with MemorySite(wiki).connected() if flavour == "memory" else Simulator(wiki, flavour) as site:
         quick = {"CRAWLER_RATE_LIMIT_RPM": "600000", "CRAWLER_RETRY_INITIAL_BACKOFF_MS": "1"}
         for name, value in (site.env() | quick).items():
             monkeypatch.setenv(name, value)

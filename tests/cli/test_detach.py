@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from crawler.sinks.folder.disk import Disk
-from tests.scenarios.harness import files_in
+from tests.scenarios.harness import files_in, in_memory
 from tests.simulator import bodies
 from tests.sites.azure_rules import assert_follows_the_rules
 
@@ -78,6 +78,7 @@ def test_a_dry_run_lists_all_that_is_left_and_changes_nothing(wiki, site, export
     assert outcome.code == 0 and "dead-end.md: Gone" in outcome.out and "odd.md" not in outcome.out
 
 
+@in_memory
 def test_the_list_follows_the_site_and_keeps_other_targets(wiki, export, detach):
     wiki.add_page("Runbook", space=(ops := wiki.add_space("OPS")))
     wiki.archive(old := wiki.add_page("Old plan", space=ops))
@@ -91,6 +92,7 @@ def test_the_list_follows_the_site_and_keeps_other_targets(wiki, export, detach)
 
 @pytest.mark.parametrize("profile", ["flat", "tree", "obsidian", "mkdocs", "docusaurus", "azure-wiki"])
 @pytest.mark.parametrize("whole_site", [False, True])
+@in_memory
 def test_nothing_of_the_exporter_is_left(wiki, run, export, detach, monkeypatch, profile, whole_site):
     wiki.set_labels(wiki.find("Guide"), "howto")
     wiki.add_page("*Starred* / odd")
@@ -120,6 +122,7 @@ def test_nothing_of_the_exporter_is_left(wiki, run, export, detach, monkeypatch,
     assert files_in(SITE) == files and not (SITE / ".crawler").exists()
 
 
+@in_memory
 def test_no_edit_is_lost(wiki, export, detach):
     export()
     guide, notes = SITE / "docs/eng/home/guide/index.md", SITE / "docs/eng/home/guide/notes.md"
@@ -148,6 +151,7 @@ def test_no_edit_is_lost(wiki, export, detach):
 
 
 @pytest.mark.parametrize(("profile", "whole_site"), [("mkdocs", True), ("docusaurus", False)])
+@in_memory
 def test_it_can_be_stopped_at_any_step_and_run_again(run, export, detach, monkeypatch, profile, whole_site):
     if whole_site:
         monkeypatch.delenv("CONFLUENCE_SPACE")
@@ -179,6 +183,7 @@ def test_it_can_be_stopped_at_any_step_and_run_again(run, export, detach, monkey
     assert steps > 6
 
 
+@in_memory
 def test_only_a_finished_export_is_detached(wiki, run, export, detach, monkeypatch):
     assert detach().code == 2 and not SITE.exists()
     export()

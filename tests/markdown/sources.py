@@ -96,15 +96,20 @@ def promised(text, styles):
 
 def losses(source, page, *, exact_code=True):
     """How a page falls short of its source. White space counts in code blocks only."""
-    letters = [(c, styles) for text, styles in page.content.runs for c in text if not c.isspace()]
-    shown = "".join(c for c, _ in letters)
+    pieces, styles_at = [], []
+    for text, styles in page.content.runs:
+        pieces.append("".join(text.split()))
+        styles_at += [styles] * len(pieces[-1])
+    shown = "".join(pieces)
     found = []
     position = 0
     for text, styles in source.runs:
         wanted = "".join(text.split())
-        styles = promised(wanted, styles)
+        styles = styles and promised(wanted, styles)
         start = shown.find(wanted, position)
-        while start >= 0 and not all(styles <= has for _, has in letters[start : start + len(wanted)]):
+        while (
+            styles and start >= 0 and not all(styles <= has for has in styles_at[start : start + len(wanted)])
+        ):
             start = shown.find(wanted, start + 1)
         if start < 0:
             found.append(f"text {text!r} {sorted(styles)}")

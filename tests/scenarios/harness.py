@@ -46,17 +46,26 @@ def settings_for(
     )
 
 
-def files_in(root):
-    """Every file outside `.crawler/`, less Git's own, by its path."""
-    files = {}
+def _places(root):
+    """Of every file outside `.crawler/`, less Git's own, by its path."""
+    places = {}
     for directory, below, names in os.walk(root):
-        prefix = f"{os.path.relpath(directory, root)}/".replace(os.sep, "/").removeprefix("./")
+        prefix = f"{directory[len(str(root)) :]}/".replace(os.sep, "/")[1:]
         below[:] = [name for name in below if prefix or name not in (".crawler", ".git")]
-        for name in names:
-            if prefix or not name.startswith(".git-blame"):
-                with open(os.path.join(directory, name), "rb", buffering=0) as file:
-                    files[prefix + name] = file.read()
+        places |= {prefix + name: os.path.join(directory, name) for name in names}
+    return {path: place for path, place in places.items() if not path.startswith(".git-blame")}
+
+
+def files_in(root):
+    files = {}
+    for path, place in _places(root).items():
+        with open(place, "rb", buffering=0) as file:
+            files[path] = file.read()
     return files
+
+
+def _stamps(root):
+    return {path: os.stat(place).st_mtime_ns for path, place in _places(root).items()}
 
 
 def timeless(root):
@@ -170,10 +179,10 @@ class Exporter:
 
     async def assert_settled(self, targets=None, **options):
         """Another run writes nothing."""
-        stamps = {name: (self.root / name).stat().st_mtime_ns for name in self.files}
+        stamps = _stamps(self.root)
         result = await self(targets, **options)
         assert result.changes == ()
-        assert {name: (self.root / name).stat().st_mtime_ns for name in self.files} == stamps
+        assert _stamps(self.root) == stamps
         return result
 
 

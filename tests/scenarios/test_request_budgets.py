@@ -58,9 +58,8 @@ async def assert_every_change_is_seen(site, export):
 
 @both_flavours
 async def test_alone_on_its_site(site, export):
-    site.wiki = wiki = standard_space(1000, one_line=not site.cloud)
+    site.wiki = wiki = standard_space(1000, one_line=True)
     _, unchanged = await assert_within(SOUND, site, export)
-    assert (export.root / "metadata.json").stat().st_size < 2000 * 1000
     if not site.cloud:
         # No spec promises that the list of pages can hold their files.
         site.lists.omit_expansions = {"children"}
@@ -74,6 +73,13 @@ async def test_alone_on_its_site(site, export):
     assert (await export()).counts.pages_written == 10
     assert site.count() <= unchanged.total() + MORE_FOR_TEN_EDITS
     await assert_every_change_is_seen(site, export)
+
+
+@both_flavours
+async def test_with_their_full_text_its_pages_are_whole_and_have_small_records(site, export):
+    site.wiki = standard_space(40)
+    assert (await export()).complete and missing_from_ours(site, export.root) == {}
+    assert (export.root / "metadata.json").stat().st_size < 2000 * 40
 
 
 @both_flavours

@@ -79,9 +79,12 @@ class Disk:
         """The place of a file that the manifest names or the export writes."""
         if self.prefix and path.startswith(_SHARED_ATTACHMENTS):
             return self.top.locate(from_top(self.prefix, path))
-        directory = path.rpartition("/")[0]
         if _HIDDEN_OR_EMPTY_PART.search(path) or "\0" in path:
             raise self._escape(path)
+        return self._place(path)
+
+    def _place(self, path: str) -> str:
+        directory = path.rpartition("/")[0]
         if directory not in self._inside:
             self._require_inside(directory, path)
             self._inside.add(directory)
@@ -93,9 +96,7 @@ class Disk:
         return full
 
     def state_file(self, name: str) -> Path:
-        path = f"{STATE_DIRECTORY}/{self._state_prefix}{name}"
-        self.top._require_inside(path, path)
-        return Path(self.top._prefix + path)
+        return Path(self.top._place(f"{STATE_DIRECTORY}/{self._state_prefix}{name}"))
 
     def write_state_file(self, name: str, chunks: Iterable[bytes]) -> None:
         target = self.state_file(name)
