@@ -111,7 +111,14 @@ def handbook(wiki, fillers=4):
     return home
 
 
-class Exporter:
+class Runner:
+    async def prepare(self, *targets, **options):
+        """A run that only sets the scene, and so reads the site's content directly."""
+        with truth_of(self.site):
+            await self(*targets, **options)
+
+
+class Exporter(Runner):
     """`await export(...)` runs an export; the rest reads its folder."""
 
     def __init__(self, site, root):
@@ -186,7 +193,7 @@ class Exporter:
         return result
 
 
-class Follower:
+class Follower(Runner):
     """`await follow(...)` reads a stream to its end, and returns the items by id."""
 
     def __init__(self, site, state):

@@ -63,6 +63,10 @@ class MemorySource(Source):
         self.wiki, self.site, self.cloud = site.wiki.readable(), site.url, site.cloud
         self.requests, self._find = site.counts, site.wiki.content.get
 
+    @property
+    def server_time(self):
+        return timestamp(int(self.wiki.now())).replace(".000", "")
+
     async def spaces(self):
         spaces = sorted(self.wiki.spaces, key=lambda space: space.key)
         return [model.ListedSpace(self._space(space), space.type, space.status) for space in spaces]

@@ -58,7 +58,7 @@ async def test_two_files_that_swap_names_keep_their_bytes(wiki, site, export):
     page = wiki.add_page("Files")
     first, second = wiki.attach(page, "a.txt"), wiki.attach(page, "b.txt")
     wiki.edit(page, [bodies.file_link(first), bodies.file_link(second)])
-    await export()
+    await export.prepare()
     wiki.rename(first, "b.txt")
     wiki.rename(second, "a.txt")
     await export()
@@ -113,7 +113,7 @@ async def test_a_failed_download_is_a_warning_and_is_tried_again(wiki, site, exp
 async def test_a_failure_keeps_the_copy_at_hand(wiki, site, export, route):
     page = wiki.add_page("Files")
     file = wiki.attach(page, "plan.txt", "old")
-    await export()
+    await export.prepare()
     before = export.files
     wiki.replace_file(file, "new")
     site.inject(faults.status(500), route)

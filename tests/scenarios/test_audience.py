@@ -68,7 +68,7 @@ async def test_a_comment_borrows_no_restricted_text(wiki, export):
 async def test_a_page_that_fails_gives_up_restricted_text_as_soon_as_it_can_be_written(wiki, site, export):
     source = lender(wiki)
     host = wiki.add_page("Host", bodies.include(source))
-    await export()
+    await export.prepare()
     wiki.restrict(source)
     site.break_body(host)
     assert [failure.page_id for failure in (await export()).failures] == [host.id]
@@ -109,7 +109,7 @@ async def test_a_page_that_is_left_out_and_then_restricted_loses_its_title(wiki,
     secret = lender(wiki)
     wiki.add_page("Pointer", [titled_link(secret), bodies.include(secret)])
     options = {"exclude_restricted": True, left_out_by: ["facts" if "labels" in left_out_by else secret.id]}
-    await export(**options)
+    await export.prepare(**options)
     wiki.restrict(secret)
     await export(**options)
     assert export.mentions("lassified") == []

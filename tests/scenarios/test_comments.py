@@ -69,7 +69,7 @@ async def test_an_edited_page_keeps_its_comments_when_they_cannot_be_read(wiki, 
     page = wiki.add_page("Talk", [bodies.heading("Comments"), "Part of the body."])
     wiki.comment(page, "Keep mé.")
     pad(wiki)
-    await export()
+    await export.prepare()
     wiki.edit(page, "New text.")
     site.inject(faults.status(403), "comments")
     assert (await export()).refused == ("comments",)

@@ -39,7 +39,7 @@ async def test_its_thresholds(wiki, export, pages, deleted, guarded):
 @pytest.mark.parametrize(("trashed", "guarded"), [(15, False), (16, True)])
 async def test_the_trash_explains_up_to_half_of_a_space(wiki, export, trashed, guarded):
     pages = pad(wiki, 30)
-    await export()
+    await export.prepare()
     for page in pages[:trashed]:
         wiki.trash(page)
     await (refused(export) if guarded else export())
@@ -49,7 +49,7 @@ async def test_the_trash_explains_up_to_half_of_a_space(wiki, export, trashed, g
 async def test_it_holds_back_those_removals_and_nothing_else(wiki, export):
     folder = wiki.add_folder("Vault")
     hidden, (edited, trashed, *others) = pad(wiki, 12, parent=folder), pad(wiki, 20)
-    await export(profile="tree")
+    await export.prepare(profile="tree")
     paths = [export.path(page) for page in hidden]
     for page in (*hidden, folder):
         wiki.delete(page)
@@ -78,7 +78,7 @@ async def test_a_blog_post_does_not_vouch_for_an_empty_list_of_pages(wiki, expor
 
 async def test_a_listing_that_lacks_pages_which_exist_is_no_success(wiki, site, export):
     pad(wiki, 3)
-    await export()
+    await export.prepare()
     site.inject(faults.emptied(), "listing")
     assert "came back empty" in str(await refused(export)) and len(export.pages) == 3
 
@@ -98,7 +98,7 @@ async def test_pages_that_move_to_another_space_follow(wiki, export, all_spaces)
 async def test_restricted_pages_go_however_many_they_are(wiki, export):
     home = wiki.add_page("Home")
     pad(wiki, 14, parent=home)
-    await export(exclude_restricted=True)
+    await export.prepare(exclude_restricted=True)
     wiki.restrict(home)
     assert (await export(exclude_restricted=True)).complete and not export.pages
 
@@ -117,7 +117,7 @@ async def test_where_restricted_pages_are_left_out_those_that_vanish_go_with_a_w
 async def test_a_stream_fails_the_pages_that_vanish_and_goes_on(wiki, follow, targets):
     locked, ops = wiki.add_page("Locked"), wiki.add_space("OPS", home="Home")
     pages = pad(wiki, 14, space=ops)
-    await follow(targets, all_spaces=True)
+    await follow.prepare(targets, all_spaces=True)
     for page in pages:
         wiki.delete(page)
     wiki.restrict(locked)

@@ -7,7 +7,7 @@ from tests.simulator import faults
 @both_flavours
 async def test_a_vanished_page_whose_look_up_is_refused_is_kept_and_named(wiki, site, export):
     handbook(wiki)
-    await export()
+    await export.prepare()
     vanished = wiki.find("Linker")
     text = export.text(vanished)
     wiki.delete(vanished)

@@ -72,7 +72,7 @@ async def test_a_synced_block_follows_its_source_and_its_restriction(wiki, expor
     source = wiki.add_page("Source", holding("First words."))
     attrs = {"resourceId": f"confluence-page/{source.id}/b"}
     copy = wiki.add_page("Copy", bodies.part({"type": "syncBlock", "attrs": attrs}, ""))
-    await export()
+    await export.prepare()
     wiki.edit(source, holding("Later words."))
     await export()
     assert "Later words." in export.text(copy)

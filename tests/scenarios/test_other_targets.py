@@ -61,7 +61,7 @@ LOSSES = {
 async def test_a_space_that_cannot_be_read_stops_no_other_and_loses_nothing(
     wiki, site, export, runbook, lose
 ):
-    await export(["ENG", "OPS"])
+    await export.prepare(["ENG", "OPS"])
     before = export.text(runbook)
     LOSSES[lose](wiki, runbook.space)
     new = wiki.add_page("New")
@@ -74,7 +74,7 @@ async def test_a_space_that_cannot_be_read_stops_no_other_and_loses_nothing(
 @both_flavours
 async def test_a_page_target_that_is_gone_stops_no_other(wiki, site, export, runbook):
     targets = ["ENG", site.page_url(runbook)]
-    await export(targets)
+    await export.prepare(targets)
     wiki.delete(runbook)
     new = wiki.add_page("New")
     [failure] = (await export(targets)).failures
@@ -101,7 +101,7 @@ async def forget(export, *targets, **options):
 async def test_forgetting_a_space_removes_its_files_and_the_next_run_mends_the_links(
     export, runbook, profile
 ):
-    await export(["ENG", "OPS"], profile=profile)
+    await export.prepare(["ENG", "OPS"], profile=profile)
     before = export.files
     foretold = await forget(export, "ops", dry_run=True)
     assert export.files == before
@@ -136,7 +136,7 @@ async def test_forgetting_what_the_folder_does_not_hold_changes_nothing(export, 
 
 
 async def test_forgetting_keeps_a_local_edit(export, runbook):
-    await export(["ENG", "OPS"])
+    await export.prepare(["ENG", "OPS"])
     export.path(runbook).write_text("My own notes.")
     assert [warning.kind for warning in (await forget(export, "OPS")).warnings] == ["folder"]
     assert len(export.mentions("My own notes.")) == 1

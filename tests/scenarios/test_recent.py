@@ -8,20 +8,20 @@ from crawler import Settings
 from crawler.api import forget
 from crawler.errors import DeletionGuardError, SettingsError
 from crawler.items import Failed, Page, Removed
-from tests.scenarios.harness import Follower, both_flavours, handbook, pad
+from tests.scenarios.harness import Follower, Runner, both_flavours, handbook, pad
 from tests.scenarios.whole_site.conftest import SiteExporter
 from tests.simulator import Group, bodies, faults
 
 RECENT = {"mode": "recent"}
 
 
-class Folder:
+class Folder(Runner):
     """The three places that a run can write to, as one test can use them."""
 
     targets, options = ("ENG", "OPS"), {}
 
     def __init__(self, export):
-        self.export = export
+        self.site, self.export = export.site, export
 
     async def __call__(self, **options):
         """Returns the titles of the pages that were written or removed."""
@@ -41,13 +41,14 @@ class WholeSite(Folder):
     targets = None
 
     def __init__(self, export):
-        self.export = SiteExporter(export.site, export.root)
+        self.site, self.export = export.site, SiteExporter(export.site, export.root)
 
 
-class Stream:
+class Stream(Runner):
     targets, options = ("ENG", "OPS"), {}
 
     def __init__(self, export):
+        self.site = export.site
         self.follow = Follower(export.site, export.root.with_name("index.state"))
 
     async def __call__(self, **options):
@@ -118,7 +119,7 @@ async def test_a_poll_finds_edits_pages_comments_and_files_once(run, wiki, site)
 
 @everywhere
 async def test_only_the_named_pages_are_asked_and_what_depends_on_them_follows(run, wiki, site):
-    await run()
+    await run.prepare()
     snippet, other = wiki.find("Snippet"), wiki.find("Rota")
     wiki.edit(snippet, "New words.")
     wiki.edit(other, "Not yet.")
@@ -131,7 +132,7 @@ async def test_only_the_named_pages_are_asked_and_what_depends_on_them_follows(r
 
 @in_a_folder_and_a_stream
 async def test_a_named_page_is_renamed_relabelled_moved_and_removed(run, wiki):
-    await run()
+    await run.prepare()
     guide, snippet = wiki.find("Guide"), wiki.find("Snippet")
     for page, change in [
         (snippet, lambda: wiki.rename(snippet, "Excerpt")),
@@ -150,7 +151,7 @@ async def test_a_named_page_is_renamed_relabelled_moved_and_removed(run, wiki):
 @both_flavours
 @pytest.mark.parametrize("kind", [Stream])
 async def test_a_new_restriction_reaches_the_descendants_and_so_does_its_end(run, wiki):
-    await run()
+    await run.prepare()
     guide = wiki.find("Guide")
     for readers in ([Group("board")], None):
         wiki.restrict(guide, readers)
@@ -162,7 +163,7 @@ async def test_a_new_restriction_reaches_the_descendants_and_so_does_its_end(run
 async def test_pages_that_were_withheld_come_back_and_leave_no_title_meanwhile(run, wiki, export):
     guide = wiki.find("Guide")
     wiki.add_page("Severance", parent=wiki.add_page("Layoffs", parent=guide))
-    await run(exclude_restricted=True)
+    await run.prepare(exclude_restricted=True)
     wiki.restrict(guide)
     assert {"Guide", "Layoffs", "Severance"} <= await run(only=[guide.id])
     await run.assert_as_fresh(exclude_restricted=True)
@@ -176,7 +177,7 @@ async def test_pages_that_were_withheld_come_back_and_leave_no_title_meanwhile(r
 @pytest.mark.parametrize("kind", [Stream, WholeSiteStream])
 @pytest.mark.parametrize("scope", ["recent", "only"])
 async def test_a_secret_written_under_a_newly_locked_parent_goes_to_the_new_readers(run, wiki, scope):
-    await run()
+    await run.prepare()
     page = wiki.find("Includer")
     wiki.restrict(wiki.find("Guide"), [Group("board")])
     with wiki.just_now():
@@ -217,7 +218,7 @@ async def test_given_pages_can_start_a_store_but_set_no_mark(run, wiki):
     ],
 )
 async def test_a_poll_lists_everything_when_it_is_due_or_the_settings_differ(run, options, reason):
-    await run()
+    await run.prepare()
     await run(**RECENT, **options)
     assert run.result.mode == "updates" and reason in run.result.mode_note
     await run(**RECENT)
@@ -226,7 +227,7 @@ async def test_a_poll_lists_everything_when_it_is_due_or_the_settings_differ(run
 
 async def test_a_poll_lists_everything_when_the_changes_cannot_be_found_or_are_too_many(run, wiki, site):
     many = pad(wiki, 25, space=wiki.space("ENG"))
-    await run()
+    await run.prepare()
     wiki.set_labels(wiki.find("Rota"), "seen")
     site.inject(faults.status(500), "search")
     assert await run(**RECENT) == {"Rota"}
@@ -289,7 +290,7 @@ async def test_named_pages_that_vanish_together_meet_the_deletion_guard(wiki, ex
 @pytest.mark.parametrize("kind", [WholeSite, WholeSiteStream])
 async def test_a_poll_takes_a_new_space_and_asks_nothing_of_an_excluded_one(run, wiki, site):
     scratch = wiki.add_page("Scratch", space=wiki.add_space("TMP"))
-    await run(exclude_spaces=["TMP"])
+    await run.prepare(exclude_spaces=["TMP"])
     await run(**RECENT)
     quiet = site.count()
     with wiki.just_now():
@@ -301,7 +302,7 @@ async def test_a_poll_takes_a_new_space_and_asks_nothing_of_an_excluded_one(run,
 
 
 async def test_each_target_has_its_own_mark(run, wiki, export):
-    await run()
+    await run.prepare()
     with wiki.just_now():
         wiki.edit(wiki.find("Rota"), "Changed.")
     assert (await export("ENG", **RECENT)).changes == ()
@@ -313,7 +314,7 @@ async def test_each_target_has_its_own_mark(run, wiki, export):
 
 @pytest.mark.parametrize("kind", [Folder, WholeSite])
 async def test_a_clone_has_no_notes_and_lists_the_space_of_a_named_page(run, wiki, export):
-    await run()
+    await run.prepare()
     shutil.rmtree(export.root / ".crawler")
     page = wiki.find("Runbook")
     wiki.delete(page)

@@ -33,7 +33,7 @@ async def test_a_run_that_the_guard_stops_has_its_own_report_and_names_a_replace
 
 async def test_a_stream_of_one_space_that_is_refused_fails_each_page(wiki, site, follow):
     pages = pad(wiki, 3)
-    await follow("ENG")
+    await follow.prepare("ENG")
     site.inject(faults.status(403), "listing", "pages", "blogposts")
     assert {key: type(item) for key, item in (await follow("ENG")).items()} == {p.id: Failed for p in pages}
 

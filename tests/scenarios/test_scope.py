@@ -120,7 +120,7 @@ async def test_a_link_to_a_page_that_never_existed_keeps_its_text(wiki, export):
 async def test_a_page_that_leaves_a_subtree_stays_only_for_another_target(wiki, site, export):
     handbook(wiki)
     guide = site.page_url(wiki.find("Guide"))
-    await export(guide)
+    await export.prepare(guide)
     wiki.move(wiki.find("Includer"), wiki.find("Home"))
     await export(guide)
     assert titles(export) == {"Guide"}
@@ -229,7 +229,7 @@ async def test_a_page_whose_restriction_cannot_be_read_is_not_written(wiki, site
 
 async def test_another_runs_page_lends_nothing_once_it_is_restricted(wiki, export):
     runbook, _ = two_spaces(wiki)
-    await export("OPS", exclude_restricted=True)
+    await export.prepare("OPS", exclude_restricted=True)
     wiki.restrict(runbook)
     wiki.edit(runbook, "Hidden words.")
     wiki.add_page("Leaky", bodies.include(runbook))
@@ -267,7 +267,7 @@ async def test_a_crawl_removes_what_it_no_longer_reaches_but_not_after_a_failure
     far = wiki.add_page("Far")
     seed = wiki.add_page("Seed", bodies.link(far))
     options = {"seeds": [site.page_url(seed)], "max_depth": 1, "confluence": {"space": []}}
-    await export(**options)
+    await export.prepare(**options)
     site.break_body(seed)
     assert (await export(**options)).failures and titles(export) == {"Seed", "Far"}
     site.heal()
@@ -280,7 +280,7 @@ async def test_a_crawl_removes_what_it_no_longer_reaches_but_not_after_a_failure
 async def test_a_page_that_fails_does_not_keep_the_text_of_one_restricted_since(wiki, site, export, route):
     secret, _ = secret_subtree(wiki)
     leaky = wiki.find("Leaky")
-    await export(exclude_restricted=True)
+    await export.prepare(exclude_restricted=True)
     wiki.restrict(secret)
     if route == "pages":
         site.break_body(leaky, "adf", "storage")
@@ -319,7 +319,7 @@ async def test_crawls_from_different_seeds_add_up(wiki, site, export):
 async def test_a_folder_that_answers_404_costs_no_page_below_it(wiki, site, export):
     top = wiki.add_page("Top")
     inside = wiki.add_page("Inside", parent=wiki.add_folder("Docs", parent=top))
-    await export(site.page_url(top))
+    await export.prepare(site.page_url(top))
     site.inject(faults.status(404), "container")
     result = await export(site.page_url(top))
     assert inside.id in export.pages and [warning.kind for warning in result.warnings] == ["tree"]

@@ -16,7 +16,7 @@ from tests.simulator.records import Upload
 )
 async def test_new_bytes_under_the_same_version_number_are_downloaded(wiki, site, export, content):
     file = wiki.attach(pad(wiki)[0], "plan.txt", "The plan.")
-    await export()
+    await export.prepare()
     file.uploads = (Upload.of(content, "restored from a backup"),)
     wiki.changed()
     [change] = [change for change in (await export()).changes if change.kind == "attachment"]
@@ -82,7 +82,7 @@ async def test_a_repair_that_makes_another_page_stale_is_followed_by_another(wik
     target = wiki.add_page("Target")
     linker = wiki.add_page("Linker", [bodies.link(target), bodies.macro("excerpt", "Old excerpt.")])
     quoter = wiki.add_page("Quoter", bodies.macro("excerpt-include", **{"": "Linker"}))
-    await export()
+    await export.prepare()
     # The target fails late, so its new path is taken back after the linker has used it.
     wiki.rename(target, "Blocked")
     (export.root / f"blocked_{target.id}.md").write_text("In the way.")

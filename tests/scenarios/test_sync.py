@@ -60,7 +60,7 @@ async def test_each_change_reaches_the_files_at_the_cost_of_a_few_requests(
 ):
     profile = "flat" if flavour == "cloud" else "tree"
     handbook(wiki)
-    await export(profile=profile)
+    await export.prepare(profile=profile)
     before = export.files
     CHANGES[change](wiki)
     result = await export(profile=profile)
@@ -168,7 +168,7 @@ async def test_full_mode_fetches_everything_again_and_moves_no_time(wiki, site, 
 
 async def test_a_page_that_fails_keeps_its_file_and_links_lead_to_it(wiki, site, export):
     handbook(wiki)
-    await export()
+    await export.prepare()
     guide = wiki.find("Guide")
     old_path, old_text = export.path(guide), export.text(guide)
     wiki.rename(guide, "Manual")
@@ -183,7 +183,7 @@ async def test_a_page_that_fails_keeps_its_file_and_links_lead_to_it(wiki, site,
 
 async def test_included_content_outlives_a_source_that_fails(wiki, site, export):
     handbook(wiki)
-    await export()
+    await export.prepare()
     snippet = wiki.find("Snippet")
     wiki.edit(snippet, "Other words.")
     site.break_body(snippet)
@@ -196,7 +196,7 @@ async def test_included_content_outlives_a_source_that_fails(wiki, site, export)
 
 async def test_labels_that_cannot_be_read_are_kept(wiki, site, export):
     page = wiki.add_page("Guide", labels=["howto"])
-    await export()
+    await export.prepare()
     site.inject(faults.status(500), "labels")
     assert [warning.kind for warning in (await export()).warnings] == ["labels"]
     assert export.front_matter(page)["labels"] == ["howto"]

@@ -46,7 +46,7 @@ async def test_a_timeout_while_a_batch_fills_loses_nothing(wiki, follow):
 
 async def test_the_last_batch_comes_before_an_error_that_ends_the_run(wiki, site, follow):
     gone, *_ = pad(wiki, 3)
-    await follow()
+    await follow.prepare()
     wiki.trash(gone)
     wiki.add_page("New")
     async with follow.open() as items:

@@ -134,7 +134,7 @@ async def test_a_killed_consumer_goes_on_from_the_item_that_it_held(wiki, follow
 )
 async def test_a_state_that_cannot_be_used_is_an_error_and_is_left_alone(wiki, follow, spoil, message):
     pad(wiki, 3)
-    await follow()
+    await follow.prepare()
     follow.state.write_bytes(spoiled := spoil(follow.state.read_bytes()))
     with pytest.raises(CrawlerError, match=message):
         await follow()

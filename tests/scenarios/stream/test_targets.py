@@ -59,7 +59,7 @@ async def test_a_page_that_moves_to_another_space_is_not_lost(wiki, follow, spac
 @pytest.mark.parametrize("targets", [None, ["ENG", "OPS"]])
 async def test_the_pages_of_a_closed_space_allow_no_one_until_it_opens(wiki, follow, spaces, targets):
     ops = spaces[1]
-    await follow(targets, **ALL)
+    await follow.prepare(targets, **ALL)
     wiki.close_space(ops)
     [failed] = (await follow(targets, **ALL)).values()
     assert (type(failed), failed.id, failed.readers.space) == (Failed, ops.home_id, None)
@@ -72,7 +72,7 @@ async def test_the_pages_below_a_target_that_is_gone_allow_no_one(wiki, site, fo
     top = wiki.add_page("Top")
     leaf = wiki.add_page("Leaf", parent=top)
     url = site.page_url(top)
-    await follow(url)
+    await follow.prepare(url)
     wiki.trash(top)
     assert {key: type(item) for key, item in (await follow(url)).items()} == {top.id: Failed, leaf.id: Failed}
 

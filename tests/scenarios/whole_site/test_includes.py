@@ -27,7 +27,7 @@ async def test_the_text_of_an_open_space_is_included_and_follows_its_edits(wiki,
 async def test_the_text_goes_when_its_readers_narrow_and_the_note_is_counted(
     wiki, export, company, host, close
 ):
-    await export()
+    await export.prepare()
     wiki.permit(company.ops, [Group("board")]) if close == "space" else wiki.restrict(company.runbook)
     assert (await export()).unrendered_macros == {"include": 1}
     assert "Pull the lever." not in export.text(host)
@@ -35,7 +35,7 @@ async def test_the_text_goes_when_its_readers_narrow_and_the_note_is_counted(
 
 
 async def test_a_webhook_takes_no_new_text_from_a_space_that_has_closed(wiki, export, company, host):
-    await export()
+    await export.prepare()
     wiki.permit(company.ops, [Group("board")])
     wiki.edit(company.runbook, "The secret.")
     await export(only=[company.runbook.id])

@@ -11,7 +11,7 @@ WORDS = "Pull the lever."
 @pytest.fixture
 async def moved(wiki, export, company):
     """The runbook, which has a file, has left OPS for ENG since the last run."""
-    await export()
+    await export.prepare()
     wiki.move(company.runbook, company.guide)
     return company.runbook
 
@@ -55,7 +55,7 @@ async def test_it_stays_while_only_its_old_space_is_synced(export, moved):
 
 @pytest.mark.parametrize("requests", range(2, 22, 4))
 async def test_it_is_not_lost_if_it_moves_during_the_run(wiki, site, export, company, requests):
-    await export()
+    await export.prepare()
     site.inject(faults.before(lambda: wiki.move(company.runbook, company.guide)), after=requests, times=1)
     await export()
     assert all(copies(export))
@@ -64,7 +64,7 @@ async def test_it_is_not_lost_if_it_moves_during_the_run(wiki, site, export, com
 
 
 async def test_its_old_copy_goes_if_it_was_restricted_on_the_way(wiki, export, company):
-    await export(exclude_restricted=True)
+    await export.prepare(exclude_restricted=True)
     wiki.move(company.runbook, company.guide)
     wiki.restrict(company.runbook)
     await export("ENG")

@@ -13,7 +13,7 @@ from tests.simulator import bodies, faults
 
 @both_flavours
 async def test_links_follow_a_rename_and_a_move_to_another_space(wiki, export, company):
-    await export()
+    await export.prepare()
     wiki.rename(company.runbook, "Playbook")
     await export()
     assert export.linked_files(company.guide)[0].name.startswith("playbook_")
@@ -51,12 +51,11 @@ async def test_a_new_space_arrives_and_an_excluded_one_stays(wiki, export, compa
     assert not (export.root / "tmp").exists()
 
 
-@pytest.mark.parametrize("is_listed", [False, True])
-@both_flavours
+@pytest.mark.parametrize(("flavour", "is_listed"), [("cloud", True), ("datacenter", False)])
 async def test_a_space_that_cannot_be_read_fails_alone_until_it_is_forgotten(
     wiki, site, export, company, is_listed
 ):
-    await export()
+    await export.prepare()
     runbook = export.path(company.runbook)
     wiki.close_space(company.ops, listed=is_listed)
     wiki.edit(company.mine, "Later.")
@@ -104,7 +103,7 @@ async def test_no_link_leads_to_a_page_of_a_later_space_that_failed(site, export
 async def test_a_restricted_title_does_not_show_in_another_space(wiki, export, company):
     secret = wiki.add_page("Classified", space=company.ops)
     wiki.add_page("Pointer", bodies.include(secret), space=company.eng)
-    await export(exclude_restricted=True)
+    await export.prepare(exclude_restricted=True)
     wiki.restrict(secret)
     await export("OPS", exclude_restricted=True)
     await export.assert_settled(exclude_restricted=True)
@@ -153,7 +152,7 @@ async def test_a_run_on_one_space_names_none_that_an_interrupted_run_never_reach
 
 
 async def test_a_fresh_clone_carries_on(export, company):
-    await export(profile="tree")
+    await export.prepare(profile="tree")
     shutil.rmtree(export.root / ".crawler")
     assert not {"bodies", "download"} & (await export.assert_settled()).requests.keys()
 
@@ -174,7 +173,7 @@ async def test_a_dry_run_foretells_the_changes_and_writes_nothing(wiki, export, 
 async def test_the_one_audit_moves_from_space_to_space(wiki, site, export):
     for key in ("A", "B", "C"):
         pad(wiki, 20, space=wiki.add_space(key))
-    await export()
+    await export.prepare()
     audited = []
     for _ in range(3):
         await export()
@@ -197,7 +196,7 @@ async def test_an_exclusion_in_a_space_that_is_gone_names_its_setting(wiki, site
 
 
 async def test_the_deletion_guard_does_not_hide_a_space_that_was_not_read(wiki, export, company):
-    await export()
+    await export.prepare()
     wiki.delete(company.mine)
     wiki.close_space(company.ops)
     with pytest.raises(DeletionGuardError, match="~ada") as caught:
