@@ -52,7 +52,7 @@ async def for_each(items: Collection[T], work: Callable[[T], Awaitable[object]],
         for number, item in enumerate(remaining):
             # Work that never waits must not hold the loop. Most workers have one item, and need no pause.
             if number:
-                await anyio.lowlevel.checkpoint()
+                await asyncio.sleep(0)
             await work(item)
 
     if min(workers, len(items)) <= 1:

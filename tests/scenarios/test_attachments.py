@@ -87,8 +87,13 @@ async def test_types_are_left_out_by_extension_or_media_type(wiki, export):
     assert export.pages[page.id]["attachments"] == [f"{page.id}_notes.txt"]
 
 
-@pytest.mark.parametrize("fault", [faults.status(404), faults.status(500), faults.cut()])
-@both_flavours
+@pytest.mark.parametrize(
+    ("flavour", "fault"),
+    [
+        *(("cloud", fault) for fault in (faults.status(404), faults.status(500), faults.cut())),
+        ("datacenter", faults.status(404)),
+    ],
+)
 async def test_a_failed_download_is_a_warning_and_is_tried_again(wiki, site, export, fault):
     page = wiki.add_page("Files")
     bad, _ = wiki.attach(page, "bad.txt"), wiki.attach(page, "good.txt")

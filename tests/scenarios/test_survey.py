@@ -12,8 +12,8 @@ def without_lists(site):
     site.lists.omit_expansions = {"children", "restrictions"}
 
 
-def busy_space(wiki):
-    handbook(wiki, 12)
+def busy_space(wiki, fillers=12):
+    handbook(wiki, fillers)
     for page in pad(wiki, 8, labels=["busy"]):
         wiki.attach(page, "data.csv")
         wiki.reply(wiki.comment(page))
@@ -46,7 +46,7 @@ FAULTS = {
     ("flavour", "fault"), [*(("cloud", each) for each in FAULTS), ("datacenter", "refused")]
 )
 async def test_a_faulty_search_still_gives_what_the_site_holds(wiki, site, export, fault):
-    busy_space(wiki)
+    busy_space(wiki, 4)  # These faults strike every page alike.
     site.caps.search = 7
     vars(site.search).update(FAULTS[fault])
     assert (await export()).complete

@@ -50,6 +50,7 @@ class Backup(Exporter):
         with truth_of(self.site) as site:
             fresh = await Follower(site, None)(targets, **options)
         assert fresh and await self.items(targets or (), **options) == fresh
+        return fresh
 
 
 @pytest.fixture

@@ -48,9 +48,8 @@ async def test_with_every_filter_whether_or_not_the_backup_had_it(wiki, site, ba
     for number, options in enumerate([*FILTERS, {"exclude_pages": [wiki.find("Draft").id]}]):
         narrow = Backup(site, backup.root.with_name(f"narrow-{number}"))
         await narrow(**options)
-        fresh, items = backup.beside(), await backup.items(**options)
-        await backup.assert_like_the_site(into=fresh, **options)
-        await backup.assert_streams_like_the_site(**options)
+        await backup.assert_like_the_site(into=(fresh := backup.beside()), **options)
+        items = await backup.assert_streams_like_the_site(**options)
         assert (await narrow.convert(made := backup.beside(), **options)).complete
         assert texts(made.root) == texts(fresh.root), options
         assert await narrow.items(**options) == items, options

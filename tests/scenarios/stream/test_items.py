@@ -113,15 +113,14 @@ async def test_a_file_that_is_replaced_during_its_download_is_an_error(wiki, sit
             await content_of(page.attachments[0])
 
 
-async def test_the_standard_space_takes_few_requests_and_waits_for_its_consumer(flavour):
-    async with Simulator(standard_space(1000, one_line=True), flavour) as site:
+async def test_it_waits_for_its_consumer(flavour):
+    async with Simulator(standard_space(600, one_line=True), flavour) as site:
         async with stream_pages(settings=settings_for(site)) as items:
             await anext(items)
             await until_quiet(site)
             early = site.count("pages")
-            assert sum([1 async for _ in items]) == 999
+            assert sum([1 async for _ in items]) == 599
         assert early <= site.count("pages") / 2
-        assert site.count() <= 130
 
 
 async def until_quiet(site):

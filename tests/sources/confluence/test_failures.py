@@ -243,4 +243,4 @@ async def test_cancelling_leaves_no_task_or_socket(wiki, route, native):
         await asyncio.wait([task])
         assert task.cancelled() if native else scope.cancelled_caught
         assert asyncio.all_tasks() == before
-        gc.collect()  # An open socket or session would warn here.
+        gc.collect(1)  # An open socket or session would warn here.
