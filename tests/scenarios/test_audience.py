@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.scenarios.harness import both_flavours
+from tests.scenarios.harness import both_flavours, in_memory
 from tests.simulator import bodies
 
 SECRET = "Hidden words"
@@ -25,6 +25,7 @@ def lender(wiki, **details):
 
 
 @pytest.mark.parametrize("borrow", BORROWINGS)
+@in_memory
 async def test_borrowed_text_follows_the_restriction_as_it_comes_and_goes(wiki, export, borrow):
     above = wiki.add_page("Above")
     source = lender(wiki, parent=above)
@@ -105,6 +106,7 @@ async def test_a_title_that_the_folder_knows_to_be_restricted_is_in_no_file(wiki
 
 
 @pytest.mark.parametrize("left_out_by", ["exclude_labels", "exclude_pages"])
+@in_memory
 async def test_a_page_that_is_left_out_and_then_restricted_loses_its_title(wiki, export, left_out_by):
     secret = lender(wiki)
     wiki.add_page("Pointer", [titled_link(secret), bodies.include(secret)])

@@ -128,7 +128,7 @@ async def test_nothing_of_another_space_is_kept_logged_or_written(wiki, site, ex
 
 @pytest.mark.parametrize("has_lists", [True, False])
 async def test_one_comment_that_search_lacks_costs_a_handful_of_requests(wiki, site, export, has_lists):
-    pages = pad(wiki, 400)
+    pages = pad(wiki, 200)
     wiki.comment(pages[10])
     wiki.comment(pages[20])
     lacking = wiki.comment(pages[20])

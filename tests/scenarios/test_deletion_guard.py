@@ -95,6 +95,7 @@ async def test_pages_that_move_to_another_space_follow(wiki, export, all_spaces)
     assert result.complete and "removed" not in {change.action for change in result.changes}
 
 
+@in_memory
 async def test_restricted_pages_go_however_many_they_are(wiki, export):
     home = wiki.add_page("Home")
     pad(wiki, 14, parent=home)
@@ -114,6 +115,7 @@ async def test_where_restricted_pages_are_left_out_those_that_vanish_go_with_a_w
 
 
 @pytest.mark.parametrize("targets", [None, ["ENG", "OPS"]])
+@in_memory
 async def test_a_stream_fails_the_pages_that_vanish_and_goes_on(wiki, follow, targets):
     locked, ops = wiki.add_page("Locked"), wiki.add_space("OPS", home="Home")
     pages = pad(wiki, 14, space=ops)

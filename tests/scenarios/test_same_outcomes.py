@@ -39,6 +39,7 @@ async def test_a_stream_of_one_space_that_is_refused_fails_each_page(wiki, site,
 
 
 @pytest.mark.parametrize("targets", [None, ["ENG", "OPS"]])
+@in_memory
 async def test_a_space_whose_key_a_new_one_takes_is_a_lost_space(wiki, site, export, follow, targets):
     export = export if targets else SiteExporter(site, export.root)
     options = {"all_spaces": targets is None}

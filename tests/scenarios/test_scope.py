@@ -309,6 +309,7 @@ async def test_a_runs_options_take_nothing_from_another_runs_pages(wiki, site, e
     await export.assert_as_fresh(["OPS", "ENG"], profile=profile)
 
 
+@in_memory
 async def test_crawls_from_different_seeds_add_up(wiki, site, export):
     pages = [wiki.add_page("One"), wiki.add_page("Two")]
     for page in pages:

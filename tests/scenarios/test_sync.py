@@ -202,6 +202,7 @@ async def test_labels_that_cannot_be_read_are_kept(wiki, site, export):
     assert export.front_matter(page)["labels"] == ["howto"]
 
 
+@in_memory
 async def test_a_dry_run_foretells_the_changes_and_writes_nothing(wiki, site, export):
     handbook(wiki)
     assert len((await export(dry_run=True)).changes) == 13

@@ -22,6 +22,7 @@ async def test_they_cost_no_request_for_a_page_that_is_open_and_unchanged(wiki, 
     assert all(kept <= without + 12 for without, kept in zip(*costs, strict=True)), costs
 
 
+@in_memory
 async def test_turning_them_on_later_downloads_nothing_and_is_remembered(wiki, backup):
     handbook(wiki)
     await backup(keep_sources=False)

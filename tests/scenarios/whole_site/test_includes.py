@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.scenarios.harness import Exporter, both_flavours
+from tests.scenarios.harness import Exporter, both_flavours, in_memory
 from tests.simulator import Group, bodies, faults
 
 
@@ -42,6 +42,7 @@ async def test_a_webhook_takes_no_new_text_from_a_space_that_has_closed(wiki, ex
     assert "The secret." not in export.text(host)
 
 
+@in_memory
 async def test_a_space_can_be_declared_open(wiki, export, company, host):
     wiki.permit(company.ops, [Group("board")])
     await export(open_spaces=["OPS"])
@@ -55,6 +56,7 @@ async def test_permissions_that_fail_leave_a_note_and_an_incomplete_export(site,
     assert (await export()).complete and "Pull the lever." in export.text(host)
 
 
+@in_memory
 async def test_a_chosen_space_counts_as_open_but_a_chosen_page_does_not_open_its_space(
     wiki, site, company, host, tmp_path
 ):

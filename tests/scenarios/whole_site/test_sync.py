@@ -151,6 +151,7 @@ async def test_a_run_on_one_space_names_none_that_an_interrupted_run_never_reach
     await export.assert_as_fresh()
 
 
+@in_memory
 async def test_a_fresh_clone_carries_on(export, company):
     await export.prepare(profile="tree")
     shutil.rmtree(export.root / ".crawler")
@@ -195,6 +196,7 @@ async def test_an_exclusion_in_a_space_that_is_gone_names_its_setting(wiki, site
         await export(exclude_pages=[f"{site.url}/display/OPS/Runbook"])
 
 
+@in_memory
 async def test_the_deletion_guard_does_not_hide_a_space_that_was_not_read(wiki, export, company):
     await export.prepare()
     wiki.delete(company.mine)
