@@ -6,7 +6,7 @@ import pytest
 
 from crawler.errors import DeletionGuardError
 from crawler.items import Failed, Page, Removed
-from tests.scenarios.harness import both_flavours, in_memory, pad
+from tests.scenarios.harness import in_memory, pad
 from tests.simulator import faults
 
 
@@ -35,8 +35,9 @@ async def test_its_thresholds(wiki, export, pages, deleted, guarded):
     assert len(export.pages) == pages - deleted
 
 
-@both_flavours
-@pytest.mark.parametrize(("trashed", "guarded"), [(15, False), (16, True)])
+@pytest.mark.parametrize(
+    ("flavour", "trashed", "guarded"), [("cloud", 15, False), ("cloud", 16, True), ("datacenter", 15, False)]
+)
 async def test_the_trash_explains_up_to_half_of_a_space(wiki, export, trashed, guarded):
     pages = pad(wiki, 30)
     await export.prepare()

@@ -98,7 +98,6 @@ async def forget(export, *targets, **options):
 
 
 @pytest.mark.parametrize("profile", ["flat", "mkdocs"])
-@in_memory
 async def test_forgetting_a_space_removes_its_files_and_the_next_run_mends_the_links(
     export, runbook, profile
 ):
@@ -136,7 +135,6 @@ async def test_forgetting_what_the_folder_does_not_hold_changes_nothing(export, 
     assert export.files == before
 
 
-@in_memory
 async def test_forgetting_keeps_a_local_edit(export, runbook):
     await export.prepare(["ENG", "OPS"])
     export.path(runbook).write_text("My own notes.")

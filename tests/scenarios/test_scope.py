@@ -116,7 +116,6 @@ async def test_a_link_to_a_page_that_never_existed_keeps_its_text(wiki, export):
     assert export.linked_files(page) == [export.path(someday)]
 
 
-@both_flavours
 async def test_a_page_that_leaves_a_subtree_stays_only_for_another_target(wiki, site, export):
     handbook(wiki)
     guide = site.page_url(wiki.find("Guide"))

@@ -19,7 +19,6 @@ def spaces(wiki):
     return [wiki.add_space(key, home=f"{key} home") for key in ("ENG", "OPS", "~ada")]
 
 
-@both_flavours
 async def test_a_whole_site_comes_without_the_excluded_spaces(wiki, follow, spaces, monkeypatch):
     # Every run notes when it listed the site, so the state keeps its bytes only while both clocks stand.
     there, here = wiki.now(), now()

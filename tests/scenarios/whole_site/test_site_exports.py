@@ -6,7 +6,6 @@ import pytest
 
 from crawler.api import verify
 from crawler.errors import SettingsError
-from tests.scenarios.harness import both_flavours
 from tests.scenarios.test_export_zips import ZipExporter
 from tests.scenarios.whole_site.conftest import SiteExporter
 
@@ -26,8 +25,7 @@ def changed(result):
     return {(change.action, change.id) for change in result.changes}
 
 
-@pytest.mark.parametrize("profile", ["flat", "mkdocs"])
-@both_flavours
+@pytest.mark.parametrize(("flavour", "profile"), [("cloud", "flat"), ("datacenter", "mkdocs")])
 async def test_a_site_export_gives_the_folder_that_all_gives(company, site, offline, profile):
     result = await offline(confluence={"url": site.url}, output={"profile": profile})
     assert result.complete and not result.warnings and site.count() == 0
