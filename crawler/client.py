@@ -29,9 +29,9 @@ from crawler.result import ExportResult
 from crawler.runs import Targets, folder_to_export_to, open_run, refuse_output_in_backup
 from crawler.settings import Settings, given_settings
 from crawler.sinks.folder.changes import mark_reported, write_report
-from crawler.sinks.folder.opening import holding, remembered_profile
+from crawler.sinks.folder.opening import OpenFolder, holding, remembered_profile
 from crawler.sinks.folder.profiles import chosen_profile
-from crawler.sinks.folder.store import folder_store
+from crawler.sinks.folder.store import FolderStore, folder_store
 from crawler.sinks.stream.iterator import Channel, PageStream
 from crawler.sources.confluence import Connection
 from crawler.sources.protocol import Source
@@ -39,7 +39,7 @@ from crawler.sync.discover.copies import agree_on_site
 from crawler.sync.parts import Run
 from crawler.sync.run import sync, sync_one_page
 from crawler.sync.targets import Request, is_url, read_page_ids, read_page_request, site_url
-from crawler.tasks import as_guest, task_group
+from crawler.tasks import as_guest, compute_over, task_group
 
 if TYPE_CHECKING:
     from crawler.sinks.stream.state import StreamState
@@ -101,17 +101,12 @@ class Confluence:
                 ),
                 open_history(root, run.source, settings, run.reporter) as history,
             ):
-                source, warn, state = run.source, run.reporter.folder_warning, folder.state
+                source, state = run.source, folder.state
                 for warning in warnings:
-                    warn(warning)
-                held, earlier = await run_sync(
-                    lambda: (state.snapshot().known_spaces(), remembered_profile(folder))
-                )
+                    run.reporter.folder_warning(warning)
+                held = await compute_over(len(state.pages), lambda: state.snapshot().known_spaces())
                 state.site = await agree_on_site(source, state.site, held, str(folder.disk.root))
-                profile, whole_site = chosen_profile(settings, earlier), run.request.whole_site
-                store = await run_sync(
-                    partial(folder_store, folder, source.site, profile, settings, warn, whole_site=whole_site)
-                )
+                store = await run_sync(_store_in, folder, run, settings)
                 result = await sync(replace(run, history=history), store)
                 if result.dry_run:
                     return result, []
@@ -319,6 +314,12 @@ def _check_output(root: Path, targets: Targets | None, settings: Settings) -> No
     """Blocking."""
     refuse_output_in_backup(targets, settings, root)
     check_repository(root, settings)
+
+
+def _store_in(folder: OpenFolder, run: Run, settings: Settings) -> FolderStore:
+    """Blocking."""
+    profile, warn = chosen_profile(settings, remembered_profile(folder)), run.reporter.folder_warning
+    return folder_store(folder, run.source.site, profile, settings, warn, whole_site=run.request.whole_site)
 
 
 def _for_readers(settings: Settings) -> Settings:

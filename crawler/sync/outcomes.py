@@ -41,9 +41,11 @@ class Outcomes:
     @property
     def size(self) -> int:
         """For `compute_over`: the pages and files that a pass over the part may touch, if they are few."""
-        others = self.site_map.other_spaces
+        others, seen = self.site_map.other_spaces, self.site_map.selection.access.nodes
         files = sum(len(self.files(key)) for key in islice(self._members, FEW))
-        return max(len(self._members), len(self.previous.pages), others.size if others else 0) + files
+        return (
+            max(*map(len, (self._members, seen, self.previous.pages)), others.size if others else 0) + files
+        )
 
     def shown_in(self, host: Member) -> "Outcomes":
         """The same tables, less every page that one of the host's readers may not see."""

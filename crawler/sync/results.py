@@ -175,15 +175,13 @@ class Totals:
     def _with_moves(self) -> Iterator[Change]:
         """What left one space and came to another has moved. Removals come first, as a path can pass on."""
         earlier = (_CHANGES.decode(zlib.decompress(each)) for each in self._earlier_changes)
-        removed: dict[tuple[str, str], Change] = {}
-        others: dict[str, dict[str, Change]] = {"page": {}, "attachment": {}}
+        removed: dict[object, Change] = {}
+        others: dict[object, Change] = {}
         # A part that is committed twice reports its first changes again, as no one has been told of them.
         for change in chain(chain.from_iterable(earlier), self._changes):
-            if change.action == "removed":
-                removed[change.kind, change.id] = change
-            else:
-                others[change.kind][change.id] = change
-        yield from (change for change in removed.values() if change.id not in others[change.kind])
-        for change in chain(*map(dict.values, others.values())):
-            old = removed.get((change.kind, change.id))
+            key = change.id if change.kind == "page" else (change.id,)  # in less memory than a pair
+            (removed if change.action == "removed" else others)[key] = change
+        yield from (change for key, change in removed.items() if key not in others)
+        for each, change in others.items():
+            old = removed.get(each)
             yield replace(change, action="moved", old_path=old.path) if old else change

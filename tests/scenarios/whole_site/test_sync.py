@@ -1,5 +1,7 @@
 import asyncio
 import shutil
+import zlib
+from threading import get_ident
 
 import pytest
 
@@ -204,3 +206,24 @@ async def test_the_deletion_guard_does_not_hide_a_space_that_was_not_read(wiki, 
     with pytest.raises(DeletionGuardError, match="~ada") as caught:
         await export()
     assert any("OPS was not read" in failure.message for failure in caught.value.result.failures)
+
+
+@in_memory
+async def test_changes_come_space_by_space(wiki, export):
+    for key in ("A", "B"):
+        wiki.attach(wiki.add_page(key, space=wiki.add_space(key)), "plan.txt")
+    changes = [(change.path[0], change.kind) for change in (await export()).changes]
+    assert changes == [("a", "page"), ("a", "attachment"), ("b", "page"), ("b", "attachment")]
+
+
+@in_memory
+async def test_a_large_space_is_packed_off_the_loop_though_little_of_it_is_exported(
+    wiki, export, monkeypatch
+):
+    wiki.add_page("Open")
+    wiki.restrict(closed := wiki.add_page("Closed"))
+    pad(wiki, 120, parent=closed)
+    threads, compress = [], zlib.compress
+    monkeypatch.setattr(zlib, "compress", lambda *given: threads.append(get_ident()) or compress(*given))
+    assert (await export(exclude_restricted=True)).counts.pages == 1
+    assert threads and get_ident() not in threads
