@@ -186,3 +186,13 @@ async def test_letters_of_any_script_stay_readable_in_a_link(wiki, export):
     wiki.edit(page, bodies.image(wiki.attach(page, "схема #1 図.png")))
     await export()
     assert f"(attachments/{page.id}_схема_%231_図.png)" in export.text(page)
+
+
+@in_memory
+async def test_an_image_is_found_though_it_names_another_page_than_the_one_that_holds_it(wiki, export):
+    logo = wiki.attach(wiki.add_page("Holder"), "logo.png", b"the logo")
+    attrs = {"type": "file", "id": logo.file_id, "collection": "contentId-987654"}
+    image = {"type": "mediaSingle", "content": [{"type": "media", "attrs": attrs}]}
+    page = wiki.add_page("Copy", bodies.part(image, ""))
+    await export()
+    assert [path.read_bytes() for path in export.linked_files(page)] == [b"the logo"]

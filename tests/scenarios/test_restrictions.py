@@ -281,3 +281,20 @@ async def test_data_center_asks_no_unchanged_page_to_leave_restricted_ones_out(w
     wiki.edit(page, "Edited.")
     assert (await export(exclude_restricted=True)).counts.pages == 1 + others
     assert [call.id for call in site.calls("restriction")] == [page.id]
+
+
+async def test_another_runs_page_that_is_locked_during_a_run_lends_no_new_text(wiki, site, export, page):
+    await export([site.page_url(page)], exclude_restricted=True)
+    host = wiki.add_page("Host", bodies.include(page))
+
+    def lock_and_write():
+        with wiki.just_now():
+            wiki.restrict(wiki.find("Parent"), [BOARD])
+            wiki.edit(page, "Secret")
+
+    def asks_its_text(call):
+        return page.id in call.values("id") and "body-format" in call.query
+
+    fault = site.inject(faults.before(lock_and_write), "pages", when=asks_its_text, times=1)
+    await export([site.page_url(host)], exclude_restricted=True)
+    assert fault.hits and export.mentions("Secret") == []

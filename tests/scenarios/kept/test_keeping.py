@@ -8,7 +8,8 @@ from crawler.items import Failed
 from tests.scenarios.harness import UNFILTERED, both_flavours, handbook, in_memory, pad
 from tests.scenarios.histories import SEEDS, History
 from tests.scenarios.kept.conftest import Backup
-from tests.simulator import FLAVOURS, Group, bodies
+from tests.simulator import FLAVOURS, Group, bodies, faults
+from tests.simulator.permissions import EVERY_ACCOUNT
 
 
 @both_flavours
@@ -110,3 +111,20 @@ async def test_after_any_history_the_backup_gives_what_the_site_does(wiki, site,
     await backup.assert_settled(["ENG", "OPS"])
     await backup.assert_like_the_site(["ENG", "OPS"], **history.last_options())
     await backup.assert_streams_like_the_site(["ENG", "OPS"])
+
+
+async def test_an_edited_page_keeps_its_kept_comments_while_they_cannot_be_read(wiki, site, backup):
+    wiki.comment(page := wiki.add_page("Guide"), "Still true.", author=wiki.add_user("Reviewer"))
+    await backup()
+    wiki.edit(page, "Rewritten.")
+    site.inject(faults.status(500), "comments", "bulk-comments")
+    assert not (await backup()).complete
+    await backup.convert(made := backup.beside())
+    assert all(words in made.text(page) for words in ("Rewritten.", "Still true.", "Reviewer"))
+
+
+async def test_readers_that_cannot_be_read_are_kept_as_unknown(wiki, site, backup):
+    page = wiki.add_page("Guide")
+    site.inject(faults.status(500), "restriction")
+    assert "readers" in {warning.kind for warning in (await backup()).warnings}
+    assert not (await backup.items())[page.id].readers.allows("someone", [EVERY_ACCOUNT.id])

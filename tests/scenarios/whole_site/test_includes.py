@@ -2,6 +2,8 @@
 
 import pytest
 
+from crawler import Settings
+from crawler.api import forget
 from tests.scenarios.harness import Exporter, both_flavours, in_memory
 from tests.simulator import Group, bodies, faults
 
@@ -65,3 +67,13 @@ async def test_a_chosen_space_counts_as_open_but_a_chosen_page_does_not_open_its
         export = Exporter(site, tmp_path / name)
         await export(["ENG", target])
         assert ("Pull the lever." in export.text(host)) == is_shown
+
+
+@in_memory
+async def test_the_text_goes_when_its_space_is_forgotten(site, host, tmp_path):
+    export = Exporter(site, tmp_path / "chosen")
+    await export(["ENG", "OPS"])
+    assert "Pull the lever." in export.text(host)
+    await forget(["OPS"], settings=Settings(output={"dir": export.root}))
+    await export(["ENG"])
+    assert export.mentions("Pull the lever.") == []
