@@ -1,5 +1,7 @@
 """Whatever happens to the site and to the consumer, it ends up with what a new consumer would get."""
 
+import re
+
 import pytest
 
 from tests.scenarios.harness import UNFILTERED
@@ -31,6 +33,11 @@ async def test_after_any_history_the_consumer_holds_what_a_fresh_stream_yields(w
             change_something(wiki, rng, spared=history.spared, has_live_docs=site.cloud)
         wiki.restrict(rng.choice(wiki.pages()), rng.choice([None, [Group("staff")], [Group("board")]]))
     site.heal()
+    # The simulator lets a link by title follow its target. In a stream, one into another space stays.
+    for item in follow.pages.values():
+        texts = "".join([item.markdown, *(comment.markdown for comment in item.comments)])
+        if re.search(f"/display/(?!{item.space_key}/)", texts) and (page := wiki.content.get(item.id)):
+            wiki.edit(page, page.body)
     await follow(targets, **always, **UNFILTERED)
     assert follow.result.complete
     await follow.assert_as_fresh(targets, **always)
