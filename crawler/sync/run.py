@@ -46,6 +46,7 @@ async def sync(run: Run, store: Store) -> ExportResult:
             async with store.open(part.space, part.run.reporter.folder_warning) as sink:
                 outcomes = await build_part(part, store, sink, totals)
             await schedule.done(part, outcomes)
+            del sink, outcomes  # The next part can use their memory.
     if groups:
         totals.add_changes(await store.finish(had_failures=bool(reporter.failures)))
     versions = await run.history.commit() if run.history and groups else 0

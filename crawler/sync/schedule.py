@@ -106,6 +106,7 @@ class Schedule:
         while self._to_review:
             if part := await self._review(*self._to_review.popleft()):
                 return part
+        self._index = SiteIndex()  # The result can use its memory.
         return None
 
     async def done(self, part: MappedPart, outcomes: Outcomes) -> None:
