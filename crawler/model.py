@@ -5,6 +5,7 @@ file name. A user id is an account id on Cloud, and a user key (failing that, a 
 """
 
 from collections.abc import Iterable
+from sys import intern
 from typing import Literal
 
 from msgspec import Struct, structs
@@ -185,6 +186,10 @@ class Attachment(Value, frozen=True):
     link: str = ""
     """Where to download it, relative to the site, if its id does not tell."""
     modified_at: str = ""
+
+    def __post_init__(self) -> None:
+        # Thousands of files have one type, which is then held once.
+        structs.force_setattr(self, "media_type", intern(self.media_type))
 
 
 class Comment(Value, frozen=True):

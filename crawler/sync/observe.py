@@ -25,7 +25,7 @@ from crawler.sync.access import AccessTree, Novelty, ask_chains, ask_spaces, mus
 from crawler.sync.discover.inventory import Inventory
 from crawler.sync.report import Reporter, log
 from crawler.sync.trees import with_ancestors
-from crawler.tasks import compute, compute_over, for_each
+from crawler.tasks import compute_over, for_each
 
 
 async def observe(
@@ -152,7 +152,7 @@ class ContentReader:
         """Which of these exported pages have other files or comments than their records."""
         if not pages:
             return set()
-        unsure = await compute(lambda: [node for node in pages if not self._surely_unchanged(node)])
+        unsure = await compute_over(len(pages), lambda: [n for n in pages if not self._surely_unchanged(n)])
         if unsure:
             log.info("Pages to check for changed comments or files: %d", len(unsure))
         changed = set()
@@ -210,6 +210,10 @@ class ContentReader:
         answer = self._files.pop(node.id, None) or await from_page(self._source.attachments(node))
         self._files_confirmed.add(node.id)
         return answer
+
+    def drop_files(self, page_id: str) -> None:
+        """Once they are saved, their records take over the memory of their list."""
+        self.hints.files.pop(page_id, None)
 
     async def is_deleted(self, node: Node, file: Attachment) -> bool:
         """For a listed file that could not be found: hours can pass between a site's list and a download."""

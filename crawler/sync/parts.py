@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -21,7 +21,6 @@ from crawler.sync.access import is_open
 from crawler.sync.build.caches import UserNames
 from crawler.sync.discover.explorer import Explorer
 from crawler.sync.discover.inventory import Targets
-from crawler.sync.discover.recall import RecalledSource
 from crawler.sync.history import HistoryRecorder
 from crawler.sync.memory import Memory, Values
 from crawler.sync.report import Reporter
@@ -40,6 +39,9 @@ from crawler.sync.targets import (
 from crawler.sync.trees import ancestors
 from crawler.tasks import compute, together
 
+if TYPE_CHECKING:
+    from crawler.sync.discover.recall import RecalledSource
+
 
 class Run(Struct, frozen=True):
     """What the stages of a run share. Each part has a copy, with its own request, settings and reporter."""
@@ -50,7 +52,7 @@ class Run(Struct, frozen=True):
     reporter: Reporter
     users: UserNames
     history: HistoryRecorder | None = None
-    recalled: RecalledSource | None = None
+    recalled: "RecalledSource | None" = None
     """Set where only some pages are asked. It then stands in for the source until pages are built."""
 
     @property
@@ -233,7 +235,7 @@ async def _resolve_exclusions(run: Run, memory: Memory) -> None:
 
 
 async def _narrowed(
-    parts: Sequence[Part], recalled: RecalledSource, store: Store, scope: Scope, totals: Totals
+    parts: Sequence[Part], recalled: "RecalledSource", store: Store, scope: Scope, totals: Totals
 ) -> list[Part]:
     """A space in which no page was asked only has its links kept right."""
     due = [part for part in parts if part.duty == "sync" and part.space and part.space.id in recalled.touched]

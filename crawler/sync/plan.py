@@ -46,7 +46,8 @@ class Plan(Struct, frozen=True):
         return [m.node for m in self.pages if m.role == "targeted" and m.node.id not in self.reasons]
 
     def adding(self, page_ids: Iterable[str], reason: Reason) -> "Plan":
-        return replace(self, reasons={**dict.fromkeys(page_ids, reason), **self.reasons})
+        added = dict.fromkeys(page_ids, reason)
+        return replace(self, reasons={**added, **self.reasons}) if added else self
 
 
 def make_plan(site_map: SiteMap, previous: Snapshot, style: Style, settings: Settings) -> Plan:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 from crawler.clock import now
 from crawler.errors import RequestError, SettingsError
@@ -15,11 +16,13 @@ from crawler.state.digests import digest, version_tag
 from crawler.state.outline import MARKS, OUTLINE, Mark, Outline
 from crawler.state.records import ALL_TARGET, PageRecord, page_target, space_target
 from crawler.state.snapshot import Snapshot
-from crawler.sync.discover.recall import RecalledSource
 from crawler.sync.memory import Memory
 from crawler.sync.outlines import settings_digest
 from crawler.sync.report import log
 from crawler.sync.targets import Request, address_of, find_in
+
+if TYPE_CHECKING:
+    from crawler.sync.discover.recall import RecalledSource
 
 # Past this many pages, or one in a hundred of a larger export, listing costs less than asking each.
 _MOST_ASKED = 20
@@ -70,6 +73,8 @@ class Scope:
                 "`only` needs spaces or pages of a site. An export file, a backup and a link crawl "
                 "are read whole: leave `only` out."
             )
+        from crawler.sync.discover.recall import RecalledSource
+
         recalled = RecalledSource(source, self._store, await self._store.notes(OUTLINE, Outline))
         try:
             await recalled.ask(await self._recent_pages(recalled) if only is None else only)
@@ -148,7 +153,7 @@ class Scope:
         chosen = (crawl.exclude_pages, crawl.exclude_spaces, crawl.open_spaces)
         return digest((settings_digest(settings, self._source, self._store), chosen))
 
-    async def _recent_pages(self, recalled: RecalledSource) -> set[str]:
+    async def _recent_pages(self, recalled: "RecalledSource") -> set[str]:
         source = self._source
         self._marks = await self._usable_marks()
         held = sum(len(outline.recorded) for outline in recalled.outlines.values())
@@ -196,7 +201,7 @@ class Scope:
         ):
             raise _MustListError(f"the last listing is older than CRAWLER_RECENT_MINUTES ({minutes:g})")
 
-    async def _news(self, changes: Changes, recalled: RecalledSource) -> set[str]:
+    async def _news(self, changes: Changes, recalled: "RecalledSource") -> set[str]:
         """The pages of which the changes show something that the last run did not have."""
         ids = {*changes.pages, *changes.files, *changes.comments, *changes.trashed}
         places, news = recalled.spaces_of(ids), set()

@@ -6,7 +6,6 @@ from urllib.parse import unquote
 
 from crawler.markdown import tree
 from crawler.markdown.readers import attributes, structure
-from crawler.markdown.readers.adf import adf_node
 from crawler.markdown.readers.attributes import RESOURCES
 from crawler.markdown.readers.emoji import emoji_of_words
 from crawler.markdown.readers.structure import coloured_shape, sign_of, swatch
@@ -309,6 +308,8 @@ def _adf_extension(element: Element, style: int, link: Target | None) -> list[No
 
 
 def _adf_node(element: Element, style: int, link: Target | None) -> list[Node]:
+    from crawler.markdown.readers.adf import adf_node  # Only Cloud writes these.
+
     attrs = _adf_values(element, "ac:adf-attribute")
     children = [node for node in _content(element, style, link) if node != Text(" ", style, link)]
     return [adf_node(_camel_case(element.get("type")) or "doc", attrs, children)]

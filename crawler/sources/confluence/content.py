@@ -1,6 +1,7 @@
 """Rows of the `rest/api` routes, which Cloud's search and all of Data Center share."""
 
 from collections.abc import Iterable
+from sys import intern
 from typing import Any, NamedTuple, get_args
 
 from crawler.model import CommentRow, Kind, Node, Space
@@ -14,7 +15,7 @@ COMMENT_EXPANSIONS = "version,ancestors,extensions.inlineProperties,extensions.r
 
 
 def status(row: Row) -> str:
-    return text(row, "status") or "current"
+    return intern(text(row, "status") or "current")
 
 
 def exists(row: Row) -> bool:
@@ -44,7 +45,7 @@ def parent(row: Row) -> tuple[str | None, Kind | None]:
     ancestors = row.get("ancestors")
     if not ancestors or not isinstance(ancestors, list):
         return None, None
-    return required_id(ancestors[-1]), KINDS.get(text(ancestors[-1], "type"), "page")
+    return intern(required_id(ancestors[-1])), KINDS.get(text(ancestors[-1], "type"), "page")
 
 
 def label_name(row: Any) -> str | None:

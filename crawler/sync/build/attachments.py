@@ -91,6 +91,7 @@ class AttachmentSync:
             else:
                 await self._follow_source(member.node, ask_page)
             self._due.discard(member.id)
+            self._contents.drop_files(member.id)
         finally:
             self._running.pop(member.id).set()
 

@@ -70,9 +70,10 @@ async def _compare_copy(
 ) -> set[str]:
     """Raise if the copy must not update the export, and return what it says nothing of."""
     held = {key: node for key, node in explorer.nodes.items() if not node.omission}
-    await compute(copies.require_same_pages, held, previous)
+    size = len(held) + len(previous.pages)
+    await compute_over(size, copies.require_same_pages, held, previous)
     if crawl.mode != "full":
-        await compute(copies.require_no_older, explorer.spaces, held, previous)
+        await compute_over(size, copies.require_no_older, explorer.spaces, held, previous)
     spaces = {page.parent_id: page.space_id for page in previous.withheld.values() if page.parent_id}
     spaces |= {
         key: each.space_id for group in (previous.records(), previous.withheld) for key, each in group.items()

@@ -6,6 +6,7 @@ uses, and both are part of the stored format.
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from sys import intern
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
@@ -93,8 +94,8 @@ class Dependencies:
         return next((page_id for page_id in found if page_id != "?"), None)
 
     def recorded(self) -> tuple[tuple[str, ...], str]:
-        """The lookups, and the digest of their answers."""
-        lookups = tuple(sorted(self._digests))
+        """The lookups, of which pages share one copy, and the digest of their answers."""
+        lookups = tuple(map(intern, sorted(self._digests)))
         return lookups, digest([self._digests[lookup] for lookup in lookups])
 
 

@@ -1,5 +1,6 @@
 """From Data Center's rows to the model."""
 
+from sys import intern
 from typing import Any
 
 from msgspec.structs import replace
@@ -25,14 +26,14 @@ class Reader:
         if name := text(person, "displayName"):
             for user_id in filter(None, (key, login)):
                 self.names[user_id] = name
-        return key or login
+        return intern(key or login)
 
     def page(self, row: Row, space_id: str = "") -> Node | None:
         """None for what is not a page or blog post, or no longer one. `space_id` stands in for the row's."""
         kind = content.KINDS.get(text(row, "type") or "page")
         if kind not in content.BODY_KINDS or not content.exists(row):
             return None
-        space_id = optional_id(row, "space", "id") or space_id
+        space_id = intern(optional_id(row, "space", "id") or space_id)
         if key := text(row, "space", "key"):
             self.space_keys[space_id] = key
         parent_id, parent_kind = content.parent(row)

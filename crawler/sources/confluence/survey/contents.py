@@ -131,13 +131,14 @@ class BulkReader:
             await self.search_comments()
             return
         threads = await compute_over(self._size, self._listed, listed.rows, self._comment_sweep)
-        proven, unproven = await compute(split_by_proof, threads, listed.with_replies)
+        proven, unproven = await compute_over(len(threads), split_by_proof, threads, listed.with_replies)
         if proven or not unproven:
             is_doubtful = self._comments_are_likely and self._list_is_unproven(self._comment_sweep)
             await self._audit_comments("list", proven, unproven=is_doubtful)
         if unproven:
             hints = await self._comment_hints([node for node in self._nodes if node.id in unproven])
-            await self._audit_comments("search", await compute(with_replies_from, hints, unproven))
+            merged = await compute_over(len(hints), with_replies_from, hints, unproven)
+            await self._audit_comments("search", merged)
 
     async def _list(self, aspect: str, read: Callable[[Space], Awaitable[T]]) -> T | None:
         try:

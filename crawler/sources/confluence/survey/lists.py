@@ -34,7 +34,10 @@ TOO_LONG = "it is long, and mostly about pages outside the export"
 FILE = msgpack.Decoder(Attachment)
 
 MOST_BYTES_IN_MEMORY = 2_000_000
-SCHEMA = "PRAGMA journal_mode = OFF; CREATE TABLE rows (key, value); CREATE INDEX keys ON rows (key)"
+SCHEMA = """
+    PRAGMA journal_mode = OFF; PRAGMA cache_size = -500;
+    CREATE TABLE rows (key, value); CREATE INDEX keys ON rows (key)
+"""
 
 
 class TooLongError(RequestError):
@@ -77,7 +80,8 @@ class Spool:
 
     async def relieve_memory(self) -> None:
         async with self._lock:
-            if self._unsaved_bytes > MOST_BYTES_IN_MEMORY:
+            # Only opening the database is dear.
+            if self._unsaved_bytes > MOST_BYTES_IN_MEMORY / (10 if self._spilled else 1):
                 unsaved, self._unsaved, self._unsaved_bytes = self._unsaved, {}, 0
                 self._spilled = True
                 rows = ((key, value) for key, values in unsaved.items() for value in values)

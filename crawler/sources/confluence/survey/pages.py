@@ -3,6 +3,7 @@
 import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from copy import deepcopy
+from functools import cache
 from operator import attrgetter, eq
 from typing import TYPE_CHECKING, TypeVar
 
@@ -195,7 +196,8 @@ class Survey:
 
         def believed() -> dict[str, Known[T]]:
             standing = (n for n in nodes if finding.trusted and n.id in claims and stands(n, claims[n.id]))
-            return {node.id: Known(claims[node.id], origin) for node in standing} | finding.answers
+            known = cache(lambda claim: Known(claim, origin))  # Most pages have the same answer.
+            return {node.id: known(claims[node.id]) for node in standing} | finding.answers
 
         return await compute_over(len(nodes), believed)
 
