@@ -31,10 +31,12 @@ aioresponses.core.ClientResponse = MockedResponse
 aioresponses.core.stream_reader_factory = mocked_stream
 
 
-@pytest.fixture(autouse=True)
-def clean_environment(monkeypatch):
-    for name in filter(steers_exports, list(os.environ)):
-        monkeypatch.delenv(name)
+@pytest.fixture(autouse=True, scope="session")
+def clean_environment():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in filter(steers_exports, list(os.environ)):
+            patch.delenv(name)
+        yield
 
 
 @pytest.fixture(scope="session")

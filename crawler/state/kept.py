@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from crawler.model import Audience, BodyFormat, Kind, Space
 from crawler.state.records import ContainerRecord, PageRecord
@@ -28,6 +28,11 @@ def page_path(page_id: str) -> str:
 
 def space_path(space_id: str) -> str:
     return f"sources/space-{space_id}.json"
+
+
+def _always_written(default: str) -> str:
+    """msgspec omits only the very object that is the default, so equal texts could give different files."""
+    return field(default_factory=lambda: default)
 
 
 class KeptComment(Struct, omit_defaults=True, kw_only=True):
@@ -86,7 +91,7 @@ class OtherNode(Struct, omit_defaults=True):
     left_out_by: str
     """Most often a setting. Empty for a page that could not be read."""
     parent_id: str | None = None
-    status: str = "current"
+    status: str = _always_written("current")
     title: str = ""
     """Only if it is above a page that is kept."""
     title_keys: tuple[str, ...] = ()
@@ -97,8 +102,8 @@ class KeptSpace(Struct, omit_defaults=True):
     """What can change while no page's text does. A run thus brings it up to date without fetching any."""
 
     space: Space
-    type: str = "global"
-    status: str = "current"
+    type: str = _always_written("global")
+    status: str = _always_written("current")
     description: str = ""
     cloud: bool = False
     aliases: tuple[str, ...] = ()

@@ -39,6 +39,8 @@ class Totals:
         self.mode_note = ""
         self.spaces: list[SpaceNote] = []
         self.remembered: Iterable[str] = ()
+        self.size = 0
+        """For `compute_over`: the pages and changes that making the result passes over."""
         self._location = location
         self._dry_run = crawl.dry_run
         self._counts: Counter[str] = Counter()
@@ -69,6 +71,7 @@ class Totals:
         self._counts.update(counts)
 
     def add_changes(self, changes: Sequence[Change]) -> None:
+        self.size += len(changes)
         if changes and self._changes:
             self._earlier_changes.append(zlib.compress(msgpack.encode(self._changes), 1))
         self._changes = changes or self._changes
@@ -85,6 +88,7 @@ class Totals:
             (m for m in outcomes.site_map.members.values() if m.role == "targeted"), key=lambda m: m.id
         )
         self.add_changes(changes)
+        self.size += outcomes.size
         # A page that was counted may be written again when its space's links are mended.
         again = {
             key for key in outcomes.written & pages.keys() if pages[key].space_id in self._counted_spaces

@@ -25,7 +25,7 @@ from crawler.sync.schedule import MappedPart, Schedule
 from crawler.sync.scope import open_scope
 from crawler.sync.select import select
 from crawler.sync.targets import is_url, markdown_options, shown
-from crawler.tasks import compute, compute_over
+from crawler.tasks import compute_over
 
 
 async def sync(run: Run, store: Store) -> ExportResult:
@@ -51,7 +51,7 @@ async def sync(run: Run, store: Store) -> ExportResult:
         totals.add_changes(await store.finish(had_failures=bool(reporter.failures)))
     versions = await run.history.commit() if run.history and groups else 0
     await scope.close(is_whole=all(problem.kind != "space" for problem in reporter.failures.values()))
-    result = reporter.finished(await compute(totals.result, versions), run.source.requests)
+    result = reporter.finished(await compute_over(totals.size, totals.result, versions), run.source.requests)
     if reporter.refusals:
         raise DeletionGuardError(" ".join(reporter.refusals), result)
     return result

@@ -56,7 +56,12 @@ class _PackedSpace(Struct, frozen=True):
     space: Space
     packed: bytes
     """Its site map and facts, which take a twentieth of their size like this."""
+    size: int
     progress: tuple[int, int]
+
+    def unpacked(self) -> tuple[SiteMap, Facts]:
+        site_map, facts = pickle.loads(zlib.decompress(self.packed))
+        return site_map, facts
 
 
 class Schedule:
@@ -100,7 +105,7 @@ class Schedule:
             return part
         if self._to_build:
             each = self._to_build.popleft()
-            site_map, facts = await compute(lambda: pickle.loads(zlib.decompress(each.packed)))
+            site_map, facts = await compute_over(each.size, each.unpacked)
             site_map = replace(site_map, files_elsewhere=await self._files_elsewhere(site_map))
             return replace(self._in_site(each.run, each.space, site_map, facts), progress=each.progress)
         while self._to_review:
@@ -175,7 +180,7 @@ class Schedule:
             records = map(previous.pages.get, (node.id for node in pages))
             new = sum(is_full or not r or r.version != n.version for n, r in zip(pages, records, strict=True))
             packed = zlib.compress(pickle.dumps((site_map, facts), pickle.HIGHEST_PROTOCOL), 1)
-            return _PackedSpace(run, space, packed, (len(pages), new))
+            return _PackedSpace(run, space, packed, outcomes.size, (len(pages), new))
 
         return await compute_over(outcomes.size, pack)
 

@@ -3,8 +3,8 @@
 import json
 from functools import cache
 
-import jsonschema
 import pytest
+from jsonschema_rs import Draft4Validator
 
 from tests.demo import demo_wiki
 from tests.simulator import SCOPES, SHARED, Access, Caps, Wiki
@@ -146,7 +146,7 @@ async def test_a_reply_fits_its_schema(shared, wiki, route):
     assert answer.status == 200
     assert answer.body.get("results", answer.body)
     schema = operation(spec, path)["responses"]["200"]["content"]["application/json"]["schema"]
-    validator = jsonschema.Draft4Validator({"allOf": [schema], "components": load_spec(spec)["components"]})
+    validator = Draft4Validator({"allOf": [schema], "components": load_spec(spec)["components"]})
     assert [error.message for error in validator.iter_errors(without_recorded_nulls(answer.body))] == []
 
 
@@ -190,7 +190,7 @@ async def test_a_reply_holds_nothing_that_the_recorded_one_lacks(shared, wiki, r
 
 
 async def test_built_bodies_are_valid_adf(shared, wiki):
-    validator = jsonschema.Draft4Validator(json.loads((shared / "specs" / "adf-full.json").read_bytes()))
+    validator = Draft4Validator(json.loads((shared / "specs" / "adf-full.json").read_bytes()))
     async with visit(wiki) as visitor:
         rows = await visitor.rows("/api/v2/pages", **BODY)
 

@@ -1,5 +1,7 @@
 """What keeping the sources costs, and what happens when they are missing, damaged or must go."""
 
+import json
+
 import pytest
 
 from crawler.api import verify
@@ -128,3 +130,14 @@ async def test_readers_that_cannot_be_read_are_kept_as_unknown(wiki, site, backu
     site.inject(faults.status(500), "restriction")
     assert "readers" in {warning.kind for warning in (await backup()).warnings}
     assert not (await backup.items())[page.id].readers.allows("someone", [EVERY_ACCOUNT.id])
+
+
+async def test_equal_facts_give_the_same_space_file_whoever_tells_them(wiki, backup):
+    handbook(wiki)
+    await backup(exclude_labels=["howto"])
+    await (told_directly := backup.beside()).prepare(keep_sources=True, exclude_labels=["howto"])
+    ours, theirs = (
+        json.loads(next(e.root.glob("sources/space-*")).read_bytes()) for e in (backup, told_directly)
+    )
+    assert ours["others"] == theirs["others"] != {}
+    assert (ours["type"], ours["status"]) == (theirs["type"], theirs["status"]) == ("global", "current")
