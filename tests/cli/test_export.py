@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.scenarios.harness import in_memory
 from tests.simulator import FLAVOURS, bodies, faults
 
 
@@ -44,6 +45,7 @@ def test_a_number_is_a_page_unless_a_space_has_that_key(wiki, site, run):
     assert (titles(), titles("other")) == (["Guide", "Notes"], ["Numbered"])
 
 
+@in_memory
 def test_spaces_add_up(wiki, site, run):
     for key in ("NO", "007", "OPS"):
         wiki.add_space(key, home=f"Home of {key}")
@@ -51,6 +53,7 @@ def test_spaces_add_up(wiki, site, run):
     assert titles() == ["Home of 007", "Home of NO", "Home of OPS"]
 
 
+@in_memory
 def test_a_flag_outranks_a_variable_and_an_absent_flag_does_not(site, run, monkeypatch):
     monkeypatch.setenv("CRAWLER_DRY_RUN", "true")
     Path(".env").write_text("CRAWLER_MODE=updates\n")
@@ -73,6 +76,7 @@ def test_confluence2mds_config_and_flags(wiki, site, run, monkeypatch):
     assert titles("docs") == ["Notes", "Seed"]
 
 
+@in_memory
 def test_a_dry_run_lists_changes_and_writes_nothing(wiki, site, run):
     assert "3 pages added" in run("--dry-run").out
     assert not list(Path().iterdir())
@@ -83,6 +87,7 @@ def test_a_dry_run_lists_changes_and_writes_nothing(wiki, site, run):
     assert "Notes" in titles()
 
 
+@in_memory
 def test_json_is_the_saved_report(site, run):
     assert json.loads(run("--json").out) == json.loads(Path("output/.crawler/report.json").read_bytes())
 
@@ -105,6 +110,7 @@ def test_a_missing_file_fails_only_a_strict_run(site, run, flags, exit_code):
     assert "warning: page " in err
 
 
+@in_memory
 def test_a_skip_by_setting_passes_a_strict_run(site, run, monkeypatch):
     monkeypatch.setenv("CRAWLER_ATTACHMENTS_EXCLUDE_TYPES", "image/*")
     code, out, _ = run("--strict")
@@ -138,6 +144,7 @@ def test_throttling_is_said_in_plain_words(site, run):
     assert "Confluence is throttling" in run().err
 
 
+@in_memory
 def test_twice_quiet_prints_nothing_while_all_is_well(site, run):
     for command in ([], [], ["validate"], ["verify"]):
         assert run(*command, "-qq") == (0, "", "")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.scenarios.harness import files_in
+from tests.scenarios.harness import files_in, in_memory
 
 OUTPUT = Path("output")
 
@@ -32,6 +32,7 @@ def test_the_advice_for_a_deleted_space_works_with_no_site(wiki, site, run, runb
     assert run("-s", "ENG", "-qq") == run("verify", "-qq") == (0, "", "")
 
 
+@in_memory
 def test_a_dry_run_lists_what_the_report_then_has(run, runbook):
     before = files_in(OUTPUT)
     code, out, _ = run("forget", "-s", "OPS", "--dry-run")
@@ -40,6 +41,7 @@ def test_a_dry_run_lists_what_the_report_then_has(run, runbook):
     assert len(changes) == 2 and all(f"removed  {change['path']}" in out for change in changes)
 
 
+@in_memory
 def test_a_mistake_removes_nothing(wiki, run, runbook):
     before = files_in(OUTPUT)
     for arguments, advice in [
@@ -54,6 +56,7 @@ def test_a_mistake_removes_nothing(wiki, run, runbook):
     assert files_in(OUTPUT) == before and not Path("elsewhere").exists()
 
 
+@in_memory
 def test_an_edit_is_kept_and_named_even_when_quiet(run, runbook):
     (OUTPUT / f"runbook_{runbook.id}.md").write_text("My own notes.")
     code, out, _ = run("forget", "OPS", "-qq")

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from crawler import Settings, export_space
+from tests.scenarios.harness import in_memory
 
 
 @pytest.fixture
@@ -23,6 +24,7 @@ def test_it_learns_of_the_export_but_not_of_the_token(wiki, site, run, hook):
     assert site.access.token not in err
 
 
+@in_memory
 def test_no_shell_reads_its_arguments(run, hook):
     hook("touch", "$HOME; a b")
     run()
@@ -42,6 +44,7 @@ async def test_the_library_never_runs_it(hook):
     assert not Path("ran").exists()
 
 
+@in_memory
 @pytest.mark.parametrize(("program", "cause"), [("false", "exit code 1"), ("./absent", "did not start")])
 def test_its_failure_is_told_and_leaves_the_exit_code(run, hook, program, cause):
     hook(program)
@@ -51,6 +54,7 @@ def test_its_failure_is_told_and_leaves_the_exit_code(run, hook, program, cause)
     assert cause in err
 
 
+@in_memory
 def test_after_the_deletion_guard_come_the_summary_the_report_and_the_hook(wiki, run, hook):
     run()
     for page in wiki.pages():

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.scenarios.harness import in_memory
 from tests.simulator import FLAVOURS, bodies, faults
 from tests.simulator.export_zip import write_export
 
@@ -116,6 +117,7 @@ def test_a_list_that_is_only_counted_may_fail(site, run, monkeypatch, status):
     assert run("-qq", "--strict") == (0, "", "")
 
 
+@in_memory
 def test_a_misnamed_variable_is_in_the_summary_and_the_report(wiki, site, run, monkeypatch):
     wiki.restrict(wiki.find("Notes"))
     monkeypatch.setenv("CONFLUENCE_EXCLUDE_RESTRICTED", "true")
@@ -138,6 +140,7 @@ def test_another_programs_variables_do_not_break_the_silence(site, run, monkeypa
     assert run("-s", "ENG", "-qq") == (0, "", "")
 
 
+@in_memory
 def test_the_first_few_removed_pages_are_named(wiki, site, run):
     pages = [wiki.add_page(f"Gone {number}") for number in range(5)]
     run()

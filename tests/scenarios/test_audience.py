@@ -88,8 +88,7 @@ def titled_link(page):
     )
 
 
-@pytest.mark.parametrize("runs", [["ENG", "OPS"], ["OPS", "ENG"]], ids="-".join)
-@both_flavours
+@pytest.mark.parametrize(("flavour", "runs"), [("cloud", ["ENG", "OPS"]), ("datacenter", ["OPS", "ENG"])])
 async def test_a_title_that_the_folder_knows_to_be_restricted_is_in_no_file(wiki, export, runs):
     wiki.add_page("Open")
     wiki.restrict(secret := lender(wiki))

@@ -20,7 +20,7 @@ USUAL_NO_CHANGE = 70
 
 @pytest.fixture
 def fifth(site):
-    """A fifth of the standard space, in batches of a fifth. `make bench` has the faults at full size."""
+    """A fifth of the standard space, in batches of a fifth. `make bench` has these cases at full size."""
     site.wiki, site.caps = standard_space(200, one_line=True), Caps(50, 20, 40, 10, 20, 10)
 
 
@@ -83,22 +83,22 @@ async def test_with_their_full_text_its_pages_are_whole_and_have_small_records(s
 
 
 @both_flavours
-async def test_as_a_stream(site, follow):
-    site.wiki = wiki = standard_space(1000, one_line=True)
+async def test_as_a_stream(site, follow, fifth):
+    wiki = site.wiki
     # Data Center's listing has the restrictions, so leaving restricted pages out costs nothing there.
     options = {"exclude_restricted": not site.cloud}
-    for page in wiki.pages()[100:600:50]:
+    for page in wiki.pages()[20:120:10]:
         wiki.restrict(page)
     await follow(**options)
-    assert follow.result.complete and site.count() <= 130
+    assert follow.result.complete and site.count() <= 80  # `make bench` allows the full size 130.
     assert await follow(**options) == {} and (unchanged := site.count()) <= 35
     assert site.cloud or not site.count("restriction")
     # The dearest edits: too fresh for search, and to deep pages that share few ancestors.
-    edited = wiki.pages()[600::40]
+    edited = wiki.pages()[120::8]
     with wiki.just_now():
         for page in edited:
             wiki.edit(page, "Edited.")
-    assert len(edited) == 10 and await follow(**options) and site.count() <= unchanged + 60
+    assert len(edited) == 10 and await follow(**options) and site.count() <= unchanged + 50
 
 
 async def test_search_knows_no_comment_and_no_file_and_is_wrong_about_labels(site, export, fifth):

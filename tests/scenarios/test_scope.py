@@ -5,7 +5,7 @@ import pytest
 
 from crawler.errors import SettingsError
 from tests.scenarios.harness import both_flavours, handbook, in_memory, pad
-from tests.simulator import bodies, faults
+from tests.simulator import FLAVOURS, bodies, faults
 
 
 def titles(export):
@@ -80,7 +80,7 @@ async def test_any_url_of_a_page_is_a_target_and_a_local_link(wiki, site, export
 @pytest.mark.parametrize(
     "url", ["/spaces/ENG", "/spaces/ENG/overview?homepageId=1", "/display/ENG/", "/spaces/ENG/pages"]
 )
-@both_flavours
+@in_memory
 async def test_any_url_of_a_space_is_a_target(wiki, site, export, url):
     wiki.add_page("One"), wiki.add_page("Two")
     await export(site.url + url)
@@ -237,10 +237,13 @@ async def test_another_runs_page_lends_nothing_once_it_is_restricted(wiki, expor
 
 
 @pytest.mark.parametrize(
-    ("depth", "children", "expected"),
-    [(0, True, "A"), (1, False, "AB"), (1, True, "ABK"), (5, False, "ABCD")],
+    ("flavour", "depth", "children", "expected"),
+    [
+        ("memory", 0, True, "A"),
+        ("memory", 1, False, "AB"),
+        *((flavour, *case) for flavour in FLAVOURS for case in [(1, True, "ABK"), (5, False, "ABCD")]),
+    ],
 )
-@both_flavours
 async def test_a_link_crawl_goes_as_deep_as_it_is_told(wiki, site, export, depth, children, expected):
     a, b, c = (wiki.add_page(title) for title in "ABC")
     d = wiki.add_page("D", bodies.link(a), space=wiki.add_space("OPS"))

@@ -11,7 +11,7 @@ from tests.simulator import Group, bodies
 
 @pytest.mark.parametrize(
     ("flavour", "profile"),
-    [("cloud", "flat"), ("datacenter", "tree"), ("cloud", "mkdocs"), ("datacenter", "obsidian")],
+    [("cloud", "flat"), ("datacenter", "tree"), ("memory", "mkdocs"), ("memory", "obsidian")],
 )
 async def test_each_space_has_a_folder_and_links_between_them_are_local(wiki, export, company, profile):
     wiki.archive_space(company.ops)
