@@ -21,8 +21,18 @@ def label_id(name):
 
 
 def tiny_link(node):
-    code = base64.b64encode(node.number.to_bytes(8, "little")).decode().rstrip("=").rstrip("A")
+    return _tiny_link(node.number)
+
+
+@lru_cache(4096)
+def _tiny_link(number):
+    code = base64.b64encode(number.to_bytes(8, "little")).decode().rstrip("=").rstrip("A")
     return "/x/" + code.replace("/", "-").replace("+", "_")
+
+
+@lru_cache(4096)
+def _in_path(title):
+    return quote_plus(title, errors="replace")
 
 
 def web_link(record, *, cloud=True):
@@ -31,7 +41,7 @@ def web_link(record, *, cloud=True):
         return f"/pages/viewpageattachments.action?pageId={record.page_id}&preview={preview}"
     if record.type == "comment":
         return f"/pages/viewpage.action?pageId={record.page_id}&focusedCommentId={record.id}"
-    key, title = record.space.alias, quote_plus(record.title, errors="replace")
+    key, title = record.space.alias, _in_path(record.title)
     if record.type == "blogpost":
         day = timestamp(record.edits[0].time)[:10].replace("-", "/")
         return f"/spaces/{key}/blog/{day}/{record.id}/{title}" if cloud else f"/display/{key}/{day}/{title}"
