@@ -11,11 +11,11 @@ from anyio.to_thread import run_sync
 from crawler.history import check_repository
 from crawler.model import ListedSpace
 from crawler.result import Check, Detachment, ExportResult, Verification
-from crawler.runs import IN_THE_CLEAR, Targets, locked_folder, open_run, split_targets
+from crawler.runs import IN_THE_CLEAR, Targets, open_run, split_targets
 from crawler.settings import Settings
 from crawler.sinks.folder.disk import Disk, explained
 from crawler.sinks.folder.manifest import read_manifest
-from crawler.sinks.folder.opening import remembered_profile
+from crawler.sinks.folder.opening import locked_folder, remembered_profile
 from crawler.sinks.folder.profiles import chosen_profile, profile_named
 from crawler.sinks.folder.store import folder_store
 from crawler.sinks.folder.verification import is_export, require_export, verify_export

@@ -26,12 +26,8 @@ from crawler.events import EventHandler
 from crawler.history import check_repository, open_history
 from crawler.items import Item, Page, SpaceInfo
 from crawler.result import ExportResult
-from crawler.runs import Targets, folder_to_export_to, open_run, refuse_output_in_backup
+from crawler.runs import Targets, open_run, refuse_output_in_backup
 from crawler.settings import Settings, given_settings
-from crawler.sinks.folder.changes import mark_reported, write_report
-from crawler.sinks.folder.opening import OpenFolder, holding, remembered_profile
-from crawler.sinks.folder.profiles import chosen_profile
-from crawler.sinks.folder.store import FolderStore, folder_store
 from crawler.sinks.stream.iterator import Channel, PageStream
 from crawler.sources.confluence import Connection
 from crawler.sources.protocol import Source
@@ -39,9 +35,11 @@ from crawler.sync.discover.copies import agree_on_site
 from crawler.sync.parts import Run
 from crawler.sync.run import sync, sync_one_page
 from crawler.sync.targets import Request, is_url, read_page_ids, read_page_request, site_url
-from crawler.tasks import as_guest, compute_over, task_group
+from crawler.tasks import as_guest, compute_over, holding, task_group
 
 if TYPE_CHECKING:
+    from crawler.sinks.folder.opening import OpenFolder
+    from crawler.sinks.folder.store import FolderStore
     from crawler.sinks.stream.state import StreamState
 
 __all__ = ["Confluence", "export_space", "fetch_page", "stream_pages"]
@@ -94,6 +92,9 @@ class Confluence:
             root = settings.output.dir if output_dir is None else _path(output_dir, "output_dir", "wiki/")
             await turn.enter_async_context(self._turn_at(root))
             await run_sync(_check_output, root, targets, settings)
+            from crawler.sinks.folder.changes import write_report
+            from crawler.sinks.folder.opening import folder_to_export_to
+
             async with (
                 self._open_run(targets, settings, folder_to_export_to(root, settings), on_event, ids) as (
                     run,
@@ -116,6 +117,8 @@ class Confluence:
         # The turn outlasts the run, or the next call could report the same changes again.
         async with AsyncExitStack() as turn:
             result, unreported = await as_guest(export)
+            from crawler.sinks.folder.changes import mark_reported
+
             await mark_reported(unreported)
         return result
 
@@ -311,13 +314,18 @@ async def fetch_page(
 
 
 def _check_output(root: Path, targets: Targets | None, settings: Settings) -> None:
-    """Blocking."""
+    """Blocking. It also loads the folder's code, which a stream does without."""
+    import_module("crawler.sinks.folder.store")
     refuse_output_in_backup(targets, settings, root)
     check_repository(root, settings)
 
 
-def _store_in(folder: OpenFolder, run: Run, settings: Settings) -> FolderStore:
+def _store_in(folder: "OpenFolder", run: Run, settings: Settings) -> "FolderStore":
     """Blocking."""
+    from crawler.sinks.folder.opening import remembered_profile
+    from crawler.sinks.folder.profiles import chosen_profile
+    from crawler.sinks.folder.store import folder_store
+
     profile, warn = chosen_profile(settings, remembered_profile(folder)), run.reporter.folder_warning
     return folder_store(folder, run.source.site, profile, settings, warn, whole_site=run.request.whole_site)
 

@@ -1,25 +1,19 @@
-"""Opening a run: its targets, its source, and the folder or state that it writes to."""
+"""Opening a run: its targets, then the folder or state that it is given to write to, then its source."""
 
 import inspect
 import os
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager, nullcontext, suppress
+from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-import anyio
 from anyio.to_thread import run_sync
 from msgspec.structs import replace
 
-from crawler.errors import CrawlerError, DeletionGuardError, FolderError, SettingsError
+from crawler.errors import SettingsError
 from crawler.events import EventHandler, Reading
 from crawler.settings import Settings
-from crawler.sinks.folder.changes import kept_warnings, write_report, write_unfinished_report
-from crawler.sinks.folder.disk import Disk
-from crawler.sinks.folder.kept import is_backup, read_backup
-from crawler.sinks.folder.opening import OpenFolder, holding, lock_folder
-from crawler.sinks.folder.store import open_root
 from crawler.sources.archive import names_an_export, open_archive
 from crawler.sources.confluence import connect
 from crawler.sources.confluence.connection import likely_bases, web_address
@@ -28,6 +22,7 @@ from crawler.sync.build.caches import UserNames
 from crawler.sync.parts import Run
 from crawler.sync.report import Reporter
 from crawler.sync.targets import Request, is_url, markdown_options, read_request, read_targets, site_url
+from crawler.tasks import holding
 
 if TYPE_CHECKING:
     from crawler.sources.archive.source import IndexedSource
@@ -77,39 +72,6 @@ async def open_run(
 
 
 @asynccontextmanager
-async def locked_folder(root: Path, settings: Settings) -> AsyncIterator[OpenFolder]:
-    async with (
-        holding(partial(lock_folder, root, settings.crawl)) as disk,
-        holding(partial(open_root, disk, settings.crawl)) as folder,
-    ):
-        yield folder
-
-
-@asynccontextmanager
-async def folder_to_export_to(root: Path, settings: Settings) -> AsyncIterator[tuple[OpenFolder, list[str]]]:
-    """With the warnings that no run has returned. However the run ends, the report is not the last run's."""
-
-    def report(disk: Disk, error: str) -> None:
-        if not settings.crawl.dry_run:
-            write_unfinished_report(disk, error)
-
-    def lock(held: ExitStack) -> tuple[Disk, ExitStack]:
-        report(disk := lock_folder(root, settings.crawl, held), "The run has not finished.")
-        return disk, held
-
-    async with holding(lock) as (disk, held):
-        try:
-            yield await run_sync(lambda: (open_root(disk, settings.crawl, held), list(kept_warnings(disk))))
-        except DeletionGuardError as error:
-            await write_report(disk, error.result)
-            raise
-        except CrawlerError as error:
-            with anyio.CancelScope(shield=True), suppress(FolderError):
-                await run_sync(report, disk, str(error))
-            raise
-
-
-@asynccontextmanager
 async def _choose_source(
     targets: Targets | Request | None, settings: Settings, reporter: Reporter, sign_in: Connect
 ) -> AsyncIterator[tuple[Request, AbstractAsyncContextManager[Source]]]:
@@ -131,7 +93,7 @@ async def _choose_source(
     urls = [*filter(is_url, others)]
     url = site_url(urls, settings) if urls or settings.confluence.url else ""
     opening: AbstractAsyncContextManager[IndexedSource]
-    if from_backup := await run_sync(is_backup, path):
+    if from_backup := await run_sync(_is_backup, path):
         opening = holding(partial(_open_backup, path))
     else:
         opening = open_archive(path, on_progress=lambda *sizes: reporter.emit(Reading(*sizes)))
@@ -147,7 +109,15 @@ async def _choose_source(
         yield Request("", others, aliases=aliases, whole_site=whole_site), nullcontext(archive)
 
 
+def _is_backup(path: Path) -> bool:
+    """Blocking. It loads the folder's code, which a stream from a site does without."""
+    from crawler.sinks.folder.kept import is_backup
+
+    return is_backup(path)
+
+
 def _open_backup(path: Path, held: ExitStack) -> "IndexedSource":
+    from crawler.sinks.folder.kept import read_backup
     from crawler.sources.archive.backup import BackupSource
 
     return BackupSource(path, *read_backup(path), held)
@@ -156,7 +126,7 @@ def _open_backup(path: Path, held: ExitStack) -> "IndexedSource":
 def refuse_output_in_backup(targets: Targets | None, settings: Settings, root: Path) -> None:
     """Blocking."""
     path, _ = split_targets(targets, settings)
-    if path and is_backup(path) and Path(os.path.realpath(root)).is_relative_to(os.path.realpath(path)):
+    if path and _is_backup(path) and Path(os.path.realpath(root)).is_relative_to(os.path.realpath(path)):
         raise SettingsError(
             f"The output folder {root} is inside the backup {path}, which is the input and is only read. "
             "Choose a folder outside it with --output (CRAWLER_OUTPUT_DIR)."
@@ -172,7 +142,7 @@ def split_targets(given: Targets | None, settings: Settings) -> tuple[Path | Non
     named = [text for text in texts if names_an_export(text, has_site=has_site)]
     if not (has_site or named) and all(isinstance(target, str) for target in listed):
         # Beside another source, a word is a space key even if an output folder has that name.
-        named = [text for text in texts if is_backup(Path(text))][:1]
+        named = [text for text in texts if _is_backup(Path(text))][:1]
     paths = [*(Path(target) for target in listed if isinstance(target, os.PathLike)), *map(Path, named)]
     if len(paths) > 1:
         raise SettingsError(

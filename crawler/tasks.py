@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from functools import partial
 from typing import ParamSpec, TypeVar
 
@@ -89,6 +89,17 @@ async def compute(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -
 async def compute_over(count: int, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """As `compute`, for work on `count` pages or rows. A few cost less than waking a thread."""
     return function(*args, **kwargs) if count <= FEW else await compute(function, *args, **kwargs)
+
+
+@asynccontextmanager
+async def holding(acquire: Callable[[ExitStack], T]) -> AsyncIterator[T]:
+    """Acquire blocking resources in a worker thread, and release them there however the block ends."""
+    held = ExitStack()
+    try:
+        yield await anyio.to_thread.run_sync(acquire, held)
+    finally:
+        with anyio.CancelScope(shield=True):
+            await anyio.to_thread.run_sync(held.close)
 
 
 async def as_guest(work: Callable[[], Awaitable[T]]) -> T:

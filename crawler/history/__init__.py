@@ -7,17 +7,17 @@ from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext
 from pathlib import Path
 
 from crawler.settings import Settings
-from crawler.sinks.folder.disk import explained
-from crawler.sinks.folder.opening import holding
 from crawler.sources.protocol import Source
 from crawler.sync.history import HistoryRecorder
 from crawler.sync.report import Reporter
+from crawler.tasks import holding
 
 
 def check_repository(root: Path, settings: Settings) -> None:
     """Blocking. It raises if Git could not take the commits, in a dry run too, and changes nothing."""
     if settings.crawl.history:
         from crawler.history.git import find_repository
+        from crawler.sinks.folder.disk import explained
 
         with explained(root):
             find_repository(root)

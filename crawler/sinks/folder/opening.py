@@ -1,26 +1,29 @@
 """Opening an export folder: the lock, the manifest, the journal, and a look at the files."""
 
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import anyio
 import filelock
 from anyio.to_thread import run_sync
 from msgspec import Struct
 
-from crawler.errors import FolderError, SettingsError
+from crawler.errors import CrawlerError, DeletionGuardError, FolderError, SettingsError
 from crawler.names import slug
+from crawler.settings import Settings
 from crawler.settings.sections import CrawlSettings
+from crawler.sinks.folder.changes import kept_warnings, write_report, write_unfinished_report
 from crawler.sinks.folder.disk import Disk, IntactFiles, explained
 from crawler.sinks.folder.journal import FolderState, Journal
 from crawler.sinks.folder.manifest import MANIFEST, DamagedManifestError, read_manifest
 from crawler.sinks.folder.profiles import ROOTS, Profile, profile_named
+from crawler.sinks.folder.space_directories import lying_spaces
 from crawler.state.records import Manifest
+from crawler.tasks import holding
 
-T = TypeVar("T")
 DETACHED = ".detached"
 _FRONT_MATTER_BYTES = 65536
 
@@ -33,14 +36,36 @@ class OpenFolder(Struct, frozen=True):
 
 
 @asynccontextmanager
-async def holding(acquire: Callable[[ExitStack], T]) -> AsyncIterator[T]:
-    """Acquire blocking resources in a worker thread, and release them there however the block ends."""
-    held = ExitStack()
-    try:
-        yield await run_sync(acquire, held)
-    finally:
-        with anyio.CancelScope(shield=True):
-            await run_sync(held.close)
+async def locked_folder(root: Path, settings: Settings) -> AsyncIterator[OpenFolder]:
+    async with (
+        holding(partial(lock_folder, root, settings.crawl)) as disk,
+        holding(partial(open_root, disk, settings.crawl)) as folder,
+    ):
+        yield folder
+
+
+@asynccontextmanager
+async def folder_to_export_to(root: Path, settings: Settings) -> AsyncIterator[tuple[OpenFolder, list[str]]]:
+    """With the warnings that no run has returned. However the run ends, the report is not the last run's."""
+
+    def report(disk: Disk, error: str) -> None:
+        if not settings.crawl.dry_run:
+            write_unfinished_report(disk, error)
+
+    def lock(held: ExitStack) -> tuple[Disk, ExitStack]:
+        report(disk := lock_folder(root, settings.crawl, held), "The run has not finished.")
+        return disk, held
+
+    async with holding(lock) as (disk, held):
+        try:
+            yield await run_sync(lambda: (open_root(disk, settings.crawl, held), list(kept_warnings(disk))))
+        except DeletionGuardError as error:
+            await write_report(disk, error.result)
+            raise
+        except CrawlerError as error:
+            with anyio.CancelScope(shield=True), suppress(FolderError):
+                await run_sync(report, disk, str(error))
+            raise
 
 
 def lock_folder(root: Path, crawl: CrawlSettings, held: ExitStack, *, even_if_detached: bool = False) -> Disk:
@@ -70,6 +95,20 @@ def lock_folder(root: Path, crawl: CrawlSettings, held: ExitStack, *, even_if_de
         disk.state_file(".gitignore").write_bytes(b"*\n")
         disk.clear_temporary_files()
     return disk
+
+
+def open_root(disk: Disk, crawl: CrawlSettings, held: ExitStack) -> OpenFolder:
+    """Blocking. Where a whole site's own manifest is lost, a space's tells its site and its profile."""
+    folder = open_folder(disk, crawl, held)
+    state = folder.state
+    if not (state.is_site_root or state.pages or state.generated):
+        with explained(disk.root):
+            found = next(lying_spaces(disk), None)
+        if found:
+            _, part = found
+            state.site, state.profile = part.site, part.profile
+            state.names, state.redirects = part.names, part.redirects
+    return folder
 
 
 def open_folder(disk: Disk, crawl: CrawlSettings, held: ExitStack) -> OpenFolder:

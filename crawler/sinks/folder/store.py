@@ -19,7 +19,6 @@ from crawler.markdown import Branch, render_index
 from crawler.model import Space
 from crawler.result import Change
 from crawler.settings import Settings
-from crawler.settings.sections import CrawlSettings
 from crawler.sinks.folder.changes import (
     located,
     moved_with_directory,
@@ -33,7 +32,6 @@ from crawler.sinks.folder.manifest import MANIFEST, encode_manifest, with_rememb
 from crawler.sinks.folder.memory import keep_copy, of_older_folder, recovered
 from crawler.sinks.folder.opening import (
     OpenFolder,
-    holding,
     open_folder,
     read_state,
     refuse_part_of_site,
@@ -48,7 +46,7 @@ from crawler.sinks.folder.verification import is_export
 from crawler.sinks.protocol import CommitInput, Listing, Sink, Store, Style
 from crawler.state.records import SITE_FORMAT_VERSION, Remembered
 from crawler.state.snapshot import Snapshot
-from crawler.tasks import compute
+from crawler.tasks import compute, holding
 
 T = TypeVar("T")
 _RUN_NUMBER = "run-number"
@@ -63,20 +61,6 @@ def _read_note(path: Path, form: type[T]) -> T | None:
     with suppress(OSError, DecodeError, UnicodeError):
         return decode(path.read_bytes(), type=form)
     return None
-
-
-def open_root(disk: Disk, crawl: CrawlSettings, held: ExitStack) -> OpenFolder:
-    """Blocking. Where a whole site's own manifest is lost, a space's tells its site and its profile."""
-    folder = open_folder(disk, crawl, held)
-    state = folder.state
-    if not (state.is_site_root or state.pages or state.generated):
-        with explained(disk.root):
-            found = next(lying_spaces(disk), None)
-        if found:
-            _, part = found
-            state.site, state.profile = part.site, part.profile
-            state.names, state.redirects = part.names, part.redirects
-    return folder
 
 
 def _is_site_folder(folder: OpenFolder, *, wanted: bool) -> bool:

@@ -14,7 +14,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
-import filelock
 import msgspec
 from msgspec import Struct
 from msgspec.json import decode, encode
@@ -254,6 +253,7 @@ def open_state(path: Path | None, held: ExitStack, *, dry_run: bool) -> StreamSt
         # A commit then waits for no disk. A power cut can undo the last few, and damages nothing.
         database.execute("PRAGMA journal_mode = WAL")
         database.execute("PRAGMA synchronous = NORMAL")
+        database.execute("PRAGMA cache_size = -256")  # In KiB. A run reads each record once.
         return StreamState(database, name)
 
 
@@ -374,6 +374,8 @@ def _migrate(path: Path, name: str) -> None:
 
 def _locked(path: Path, name: str, held: ExitStack) -> BinaryIO:
     """Takes the lock that the releases of format 1 respect."""
+    import filelock
+
     file = held.enter_context(path.open("rb"))
     is_ours = filelock.lock_descriptor(file.fileno(), blocking=False)
     # Its holder may have replaced the file between our opening and our locking it.
