@@ -144,7 +144,6 @@ def test_throttling_is_said_in_plain_words(site, run):
     assert "Confluence is throttling" in run().err
 
 
-@in_memory
 def test_twice_quiet_prints_nothing_while_all_is_well(site, run):
     for command in ([], [], ["validate"], ["verify"]):
         assert run(*command, "-qq") == (0, "", "")

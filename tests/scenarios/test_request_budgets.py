@@ -20,7 +20,7 @@ USUAL_NO_CHANGE = 70
 
 @pytest.fixture
 def fifth(site):
-    """A fifth of the standard space, in batches of a fifth. `make bench` has these cases at full size."""
+    """A fifth of the standard space, in batches of a fifth. `make bench` has the faults at full size."""
     site.wiki, site.caps = standard_space(200, one_line=True), Caps(50, 20, 40, 10, 20, 10)
 
 

@@ -1,3 +1,4 @@
+import ast
 import re
 from pathlib import Path
 
@@ -84,7 +85,10 @@ def test_deleting_a_page_takes_what_hangs_on_it_and_lifts_its_children():
 
 
 def test_the_simulator_imports_nothing_from_the_exporter():
-    texts = "".join(path.read_text(encoding="utf-8") for path in Path(__file__).parent.glob("*.py"))
-    packages = set(re.findall(r"(?m)^ *(?:from|import) (\w+)", texts))
+    trees = [ast.parse(path.read_bytes()) for path in Path(__file__).parent.glob("*.py")]
+    imports = [
+        node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)
+    ]
 
-    assert "aiohttp" in packages and "crawler" not in packages
+    assert imports
+    assert [line for line in map(ast.unparse, imports) if "crawler" in line] == []
